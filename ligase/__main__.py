@@ -1,0 +1,3 @@
+from ligase.cli.main import script
+
+script()

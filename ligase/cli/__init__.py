@@ -1,0 +1,1 @@
+"""The `ligase` command: one module a command, whose docstring is its usage."""

@@ -1,0 +1,48 @@
+"""Notes: what the engine noticed and the user should know. A note is no error, and enters no digest.
+
+A note is stored as its code and a value, and worded here, so that every surface says it in the same words.
+"""
+
+from typing import NamedTuple
+
+WORDING = {
+    "bytes-fallback": "hashed as its bytes, so any change to it counts as a new result: {value}",
+    "no-eof-block": "the {value} file lacks its end-of-file block, so it may have been cut short",
+    "sample-is-absolute-path": (
+        "the sample name {value!r} is an absolute path, so this result's digest holds on this machine alone. "
+        "Give the alignment a read group with an SM tag"
+    ),
+    "sample-is-relative-path": (
+        "the sample name {value!r} is a path, so this result's digest depends on where that file was. "
+        "Give the alignment a read group with an SM tag"
+    ),
+    "sample-is-file-name": (
+        "the sample name {value!r} is a file's name, so this result's digest depends on what that file was called. "
+        "Give the alignment a read group with an SM tag"
+    ),
+}
+
+# Narrow on purpose: `K03455.1` has a dot, and is no file.
+_FILE_SUFFIXES = (
+    *(".bam", ".sam", ".cram", ".vcf", ".bcf", ".bed", ".gff", ".gff3", ".gtf"),
+    *(".fa", ".fasta", ".fna", ".fq", ".fastq", ".gz", ".bgz"),
+)
+
+
+class Note(NamedTuple):
+    code: str
+    value: str
+
+    def __str__(self) -> str:
+        return WORDING[self.code].format(value=self.value)
+
+
+def about_sample(name: str) -> Note | None:
+    """The note for a sample name that is really a file's, as tools write when a BAM has no `@RG SM`."""
+    if name.startswith("/"):
+        return Note("sample-is-absolute-path", name)
+    if "/" in name or "\\" in name:
+        return Note("sample-is-relative-path", name)
+    if name.lower().endswith(_FILE_SUFFIXES):
+        return Note("sample-is-file-name", name)
+    return None
