@@ -9,16 +9,68 @@ from typing import TYPE_CHECKING
 from ligase.version import __version__
 
 if TYPE_CHECKING:
+    from ligase.check.inspection import inspect as inspect
+    from ligase.check.problems import CheckError, Problem
     from ligase.errors import InputError, LigaseError, StepDefinitionError, UsageError
     from ligase.formats.compare import diff
     from ligase.formats.hashing import hash as hash
+    from ligase.graph.markers import AnyOrder, Cores, Deferred, Exact, Gives, Indexed, Requires, Unrelated
+    from ligase.graph.nodes import handle
+    from ligase.graph.recipes import sh, write
+    from ligase.graph.steps import Step, step
+    from ligase.kinds.cohorts import Cohort, samples
+    from ligase.kinds.datasets import (
+        Alignment,
+        Dataset,
+        Directory,
+        File,
+        Intervals,
+        Json,
+        Reads,
+        Reference,
+        Table,
+        Variants,
+    )
+    from ligase.kinds.loaders import alignment, directory, file, intervals, reads, reference, table, variants
+    from ligase.kinds.loaders import json as json
+    from ligase.kinds.sheets import sample_sheet
+    from ligase.notes import Note
+    from ligase.pipeline import Pipeline
+    from ligase.settings import configure, param
+    from ligase.steps.lifting import liftover
+    from ligase.steps.renaming import rename_contigs
+    from ligase.version import build
 
-__all__ = ["InputError", "LigaseError", "StepDefinitionError", "UsageError", "__version__", "diff"]
+# `hash`, `inspect` and `json` are left out: a star import would hide Python's own.
+__all__ = [
+    "Alignment", "AnyOrder", "CheckError", "Cohort", "Cores", "Dataset", "Deferred", "Directory", "Exact", "File",
+    "Gives", "Indexed", "InputError", "Intervals", "Json", "LigaseError", "Note", "Pipeline", "Problem", "Reads",
+    "Reference", "Requires", "Step", "StepDefinitionError", "Table", "Unrelated", "UsageError", "Variants",
+    "__version__", "alignment", "build", "configure", "diff", "directory", "file", "handle", "intervals", "liftover",
+    "param", "reads", "reference", "rename_contigs", "sample_sheet", "samples", "sh", "step", "table", "variants",
+    "write",
+]  # fmt: skip
 
 _HOMES = {
+    "check.inspection": "inspect",
+    "check.problems": "CheckError Problem",
     "errors": "InputError LigaseError StepDefinitionError UsageError",
     "formats.compare": "diff",
     "formats.hashing": "hash",
+    "graph.markers": "AnyOrder Cores Deferred Exact Gives Indexed Requires Unrelated",
+    "graph.nodes": "handle",
+    "graph.recipes": "sh write",
+    "graph.steps": "Step step",
+    "kinds.cohorts": "Cohort samples",
+    "kinds.datasets": "Alignment Dataset Directory File Intervals Json Reads Reference Table Variants",
+    "kinds.loaders": "alignment directory file intervals json reads reference table variants",
+    "kinds.sheets": "sample_sheet",
+    "notes": "Note",
+    "pipeline": "Pipeline",
+    "settings": "configure param",
+    "steps.lifting": "liftover",
+    "steps.renaming": "rename_contigs",
+    "version": "build",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 

@@ -1,0 +1,36 @@
+"""The table of conversions: what can carry data across which dimension. A refusal searches it; nothing runs unasked."""
+
+from typing import NamedTuple
+
+
+class Conversion(NamedTuple):
+    name: str
+    crosses: str
+    """The dimension on which its inputs may differ, and which its output does not inherit."""
+    kinds: frozenset[str]
+    call: str
+    """What to write, where `{data}` is the input to convert and `{target}` the one that it has to match."""
+
+
+CONVERSIONS = {
+    conversion.name: conversion
+    for conversion in (
+        Conversion(
+            "rename_contigs",
+            "contig_naming",
+            frozenset({"Variants", "Intervals", "Alignment", "Reference"}),
+            "lg.rename_contigs({data}, to={target})",
+        ),
+        Conversion(
+            "liftover",
+            "reference",
+            frozenset({"Variants", "Intervals"}),
+            'lg.liftover({data}, lg.file("{old}To{new}.over.chain.gz"), to={target})',
+        ),
+    )
+}
+
+
+def search(crosses: str, kind: str) -> Conversion | None:
+    """The conversion that carries this kind across this dimension."""
+    return next((row for row in CONVERSIONS.values() if row.crosses == crosses and kind in row.kinds), None)

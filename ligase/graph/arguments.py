@@ -1,0 +1,116 @@
+"""Sorts the arguments of a step's call into inputs and parameters, and says when two calls are the same."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import fields, is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ligase.errors import UsageError
+from ligase.graph.nodes import Binding, Location, Output, Source
+from ligase.graph.signature import InputSpec, Signature
+from ligase.kinds.datasets import ContigName, Dataset
+
+_PLAIN = (str, int, bool, type(None))
+_ENGINE = str(Path(__file__).parents[1]) + "/"
+
+
+def caller() -> Location:
+    """The user's line that led here."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_code.co_filename.startswith(_ENGINE):
+        frame = frame.f_back
+    return Location(frame.f_code.co_filename, frame.f_lineno)
+
+
+def bind(
+    step: str, signature: Signature, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> tuple[dict[str, Binding], dict[str, Any], Hashable]:
+    """A call's inputs, its parameters, and what identical calls have in common."""
+    inputs: dict[str, Binding] = {}
+    params: dict[str, Any] = {}
+    identity: list[Hashable] = []
+    try:
+        given = signature.call.bind(*args, **kwargs).arguments
+    except TypeError as fault:
+        raise UsageError(f"step `{step}` takes ({', '.join(signature.call.parameters)}): {fault}.") from None
+    for name, parameter in signature.call.parameters.items():
+        value = given.get(name, parameter.default)
+        try:
+            if name in signature.inputs:
+                inputs[name] = _binding(signature.inputs[name], value)
+                identity.append(inputs[name])
+            else:
+                identity.append(_frozen(value))
+                params[name] = _parameter(value, signature.params[name], name == signature.cores)
+        except ValueError as fault:
+            raise UsageError(f"step `{step}`: `{name}` {fault}.") from None
+    return inputs, params, tuple(identity)
+
+
+def _binding(spec: InputSpec, value: object) -> Binding:
+    if value is None and spec.optional:
+        return None
+    if not spec.many:
+        return _source(spec, value)
+    if isinstance(value, set | frozenset):
+        raise ValueError("takes a list, and a set's order changes from run to run")
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        raise ValueError(f"takes a list of {spec.kind}, and was given {_described(value)}")
+    return tuple(None if item is None and spec.optional_items else _source(spec, item) for item in value)
+
+
+def _source(spec: InputSpec, value: object) -> Source:
+    """Data of the wrong kind is let through: the checker reports it along with everything else."""
+    if isinstance(value, Output) or (isinstance(value, Dataset) and value.paths):
+        return value
+    if isinstance(value, Dataset):
+        raise ValueError("was given another step's input. Steps are wired together outside any step's body")
+    remedy = ""
+    if isinstance(value, str | PathLike):
+        remedy = f". Load it first: lg.{spec.kinds[0].lower()}({str(value)!r})"
+    elif names := getattr(value, "_fields", None):
+        remedy = f". Choose one of its outputs: .{', .'.join(names)}"
+    elif isinstance(value, Iterable):
+        remedy = f". Call the step once for each item, or annotate the parameter list[{spec.kinds[0]}]"
+    raise ValueError(f"takes {spec.kind}, and was given {_described(value)}{remedy}")
+
+
+def _described(value: object) -> str:
+    return repr(value) if isinstance(value, Output | Dataset | None) else f"a {type(value).__name__}"
+
+
+def _parameter(value: object, annotation: object, cores: bool) -> object:
+    if cores and (type(value) is not int or value < 1):
+        raise ValueError(f"is a number of cores, at least 1, and was given {value!r}")
+    if annotation is Path and isinstance(value, str):
+        return Path(value)
+    if isinstance(value, ContigName):
+        return value.name
+    # A copy, because a loop may go on changing the list or the dict that it passed.
+    return deepcopy(value) if isinstance(value, list | tuple | dict | set) or is_dataclass(value) else value
+
+
+def _frozen(value: object) -> Hashable:
+    """Equal for values that a step cannot tell apart. Python's own `1 == 1.0 == True` is too generous."""
+    if type(value) in _PLAIN:
+        return type(value), value
+    if isinstance(value, Output | Dataset):
+        raise ValueError(f"was given {value!r}, so it must be annotated with a kind, such as {value.kind}")
+    if isinstance(value, ContigName):
+        return str, value.name
+    if isinstance(value, float):
+        return type(value), repr(value)
+    if isinstance(value, Mapping):
+        return type(value), tuple(map(_frozen, value.items()))
+    if isinstance(value, list | tuple):
+        return type(value), tuple(map(_frozen, value))
+    if isinstance(value, set | frozenset):
+        return type(value), frozenset(map(_frozen, value))
+    if is_dataclass(value) and not isinstance(value, type):
+        return type(value), tuple(_frozen(getattr(value, field.name)) for field in fields(value))
+    return type(value), value if isinstance(value, Hashable) else id(value)

@@ -1,0 +1,195 @@
+"""A node is one call of a step. What the call returns, and the next step is given, is an `Output`."""
+
+from __future__ import annotations
+
+import dis
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import pairwise
+from types import CodeType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ligase.dimensions.values import PAIRED, SINGLE
+from ligase.errors import StepDefinitionError, UsageError
+from ligase.graph.recipes import Recipe, Shell, Write
+from ligase.graph.template import Placeholder
+from ligase.kinds.datasets import KINDS, Dataset
+
+if TYPE_CHECKING:
+    from ligase.graph.steps import Step
+
+_FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
+
+
+class Location(NamedTuple):
+    """Where in the user's code a step was called."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file.rpartition('/')[2]}:{self.line}"
+
+
+class Node:
+    """Made only by calling a step, which gives identical calls the same node: nodes compare by identity."""
+
+    __slots__ = ("__weakref__", "_paired", "_recipe", "inputs", "location", "meta", "params", "sample", "step")
+
+    def __init__(self, step: Step[..., Any], inputs: dict[str, Binding], params: dict[str, Any], location: Location):
+        self.step = step
+        self.inputs = inputs
+        self.params = params
+        """Every other parameter, defaults and the `Cores` one included."""
+        self.location = location
+        self.sample, self.meta = self._scope()
+        self._recipe: Recipe | None = None
+        self._paired: dict[str, bool] = {}
+
+    def edges(self) -> Iterator[tuple[str, int | None, Source]]:
+        """Each source, with its parameter's name and its place if that is a list."""
+        for name, bound in self.inputs.items():
+            if isinstance(bound, tuple):
+                yield from ((name, index, item) for index, item in enumerate(bound) if item is not None)
+            elif bound is not None:
+                yield name, None, bound
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [Output(self, field) for field in self.step.outputs]
+
+    def _scope(self) -> tuple[str | None, Mapping[str, str]]:
+        """The one sample that this call is about, and the sheet's columns on which its inputs agree."""
+        # A sample's own data outranks a reference or an index made from another's, and a list such as a panel.
+        ranks: dict[int, list[Source]] = {}
+        for name, index, source in self.edges():
+            if (source.sample is not None or source.meta) and "samples" not in self.step.inputs[name].unrelated:
+                ranks.setdefault((index is not None) + 2 * (source.kind not in _FROM_A_SAMPLE), []).append(source)
+        if not ranks:
+            return None, {}
+        first, *others = ranks[min(ranks)]
+        meta = first.meta
+        for other in others:
+            if other.meta is not meta:
+                meta = {column: value for column, value in meta.items() if other.meta.get(column) == value}
+        return (first.sample if all(other.sample == first.sample for other in others) else None), meta
+
+    @property
+    def recipe(self) -> Recipe:
+        """What the body returns when its inputs have no files. It is called once."""
+        if self._recipe is None:
+            views = {
+                name: [item and view(item, name) for item in bound]
+                if isinstance(bound, tuple)
+                else bound and view(bound, name)
+                for name, bound in self.inputs.items()
+            }
+            self._recipe = self.step.describe({**views, **self.params})
+        return self._recipe
+
+    @property
+    def placeholders(self) -> tuple[Placeholder, ...]:
+        """The distinct placeholders of its command; none for a Python step."""
+        recipe = self.recipe
+        return self.step.placeholders(recipe.template) if isinstance(recipe, Shell) else ()
+
+    def __repr__(self) -> str:
+        return f"<call of {self.step.name} at {self.location}>"
+
+
+class Output:
+    """One output of a node: a file that will exist, standing where the step's signature promises its kind."""
+
+    __slots__ = ("field", "node")
+
+    def __init__(self, node: Node, field: str = "") -> None:
+        self.node = node
+        self.field = field
+
+    @property
+    def kind(self) -> str:
+        return self.node.step.outputs[self.field].kind
+
+    @property
+    def sample(self) -> str | None:
+        return self.node.sample
+
+    @property
+    def meta(self) -> Mapping[str, str]:
+        return self.node.meta
+
+    @property
+    def suffix(self) -> str:
+        """What `{out}` ends in: the recipe's choice, or else its kind's first format."""
+        chosen = self.node.recipe.suffix
+        chosen = chosen.get(self.field) if isinstance(chosen, Mapping) else chosen
+        return KINDS[self.kind].suffix if chosen is None else chosen
+
+    @property
+    def paired(self) -> bool:
+        """Whether these are, or come from, paired reads."""
+        known = self.node._paired
+        if self.field not in known:
+            known[self.field] = self._is_paired()
+        return known[self.field]
+
+    def _is_paired(self) -> bool:
+        node, kind = self.node, self.kind
+        if kind not in ("Reads", "Alignment"):
+            return False
+        if kind == "Reads" and isinstance(node.recipe, Shell):
+            return Placeholder("out", (self.field, "r2") if self.field else ("r2",)) in node.placeholders
+        given = node.step.outputs[self.field].gives.get("pairing")
+        if given in (PAIRED, SINGLE):
+            return bool(given == PAIRED)
+        if kind == "Reads" and isinstance(node.recipe, Write):
+            writes_r2, asks = _mates_in(getattr(node.recipe.function, "__code__", None), self.field)
+            if not (writes_r2 and asks):
+                return writes_r2
+        return any(source.paired for _, _, source in node.edges())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Output) and self.node is other.node and self.field == other.field
+
+    def __hash__(self) -> int:
+        return hash((id(self.node), self.field))
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} from {self.node.step.name}{'.' if self.field else ''}{self.field}>"
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name in ("path", "paths", "r1", "r2", "contigs", "split", "lanes"):
+                raise UsageError(
+                    f"{self!r} is not written until the pipeline runs, so it has no .{name} here. "
+                    "Pass it to a step, or find its file in the report that run() returns."
+                )
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
+Source = Dataset | Output
+Binding = Source | tuple[Source | None, ...] | None
+
+
+@lru_cache(maxsize=256)
+def _mates_in(code: CodeType | None, field: str) -> tuple[bool, bool]:
+    """Whether a `write` function uses its output's `.r2`, and whether it asks if anything is `.paired`."""
+    if code is None or not code.co_argcount:
+        return False, False
+    owner = field or code.co_varnames[0]
+    # Python 3.13 loads two locals in one instruction, whose argument is then a pair.
+    loaded = [op.argval[-1] if isinstance(op.argval, tuple) and op.argval else op.argval for op in dis.Bytecode(code)]
+    return (owner, "r2") in pairwise(loaded), "paired" in code.co_names
+
+
+def view(source: Source, name: str, paths: tuple[Any, ...] = ()) -> Dataset:
+    """A source as a step's body sees it, under the parameter `name`."""
+    return KINDS[source.kind](paths, source.sample, source.meta, source.paired, shown=name)
+
+
+def handle(value: object) -> Output:
+    """What a step's call really returned, for code that a type checker reads."""
+    if not isinstance(value, Output):
+        raise StepDefinitionError(f"lg.handle takes what a step returned, not {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""The dataset types, and the loaders that make them from a user's files."""

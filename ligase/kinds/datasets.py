@@ -1,0 +1,189 @@
+"""The kinds of data that steps take and give.
+
+One class serves a kind in three states. Loaded, it has the user's files. As the view that a step's body is called
+with, it has no files, since they may not exist yet. Inside a `write` function it has the staged files.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from ligase.errors import StepDefinitionError, UsageError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Data of any kind. Two datasets are equal when they were loaded from the same files in the same way."""
+
+    kind: ClassVar[str] = "Dataset"
+    suffix: ClassVar[str] = ""
+    """What a step's `{out}` of this kind ends in, unless its recipe says otherwise."""
+
+    paths: tuple[Path, ...] = ()
+    """Absolute. For a sample of several lanes, the files of each lane in turn."""
+    sample: str | None = None
+    meta: Mapping[str, str] = field(default_factory=dict)
+    """The sample sheet's other columns."""
+    paired: bool = False
+    declared: Mapping[str, Any] = field(default_factory=dict)
+    """The dimensions that its loader was given."""
+    format: str | None = None
+    """`bed`, `gff` or `gtf`, where the loader was told."""
+    reference: Reference | None = None
+    """What a CRAM is decoded against."""
+    parts: tuple[Self, ...] = ()
+    """Its lanes, if there are several."""
+    shown: str = ""
+    """What messages call it: the path as the user gave it, or in a step's body the parameter's name."""
+
+    @property
+    def path(self) -> Path:
+        if self.paired and self.kind == "Reads":
+            raise UsageError(f"{self.shown} is a pair of files: use .r1 and .r2, or .paths for both.")
+        return self._file(0)
+
+    @property
+    def lanes(self) -> tuple[Self, ...]:
+        """One dataset for each of the sample's rows in its sheet."""
+        return self.parts or (self,)
+
+    def _file(self, index: int) -> Path:
+        if not self.paths:
+            raise StepDefinitionError(
+                f"`{self.shown}` has no file yet: a step's body only describes its work. Write {{{self.shown}}} in a "
+                "plain string for lg.sh (not an f-string), or read the file inside the function given to lg.write."
+            )
+        if self.parts:
+            raise UsageError(f"sample {self.sample} has {len(self.parts)} lanes, each with its own files: see .lanes.")
+        return self.paths[index]
+
+    @cached_property
+    def _identity(self) -> tuple[object, ...]:
+        return (self.kind, self.paths, self.sample, self.format, self.reference, self.parts)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self._identity)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Dataset)
+            and (self._identity, self.meta, self.declared) == (other._identity, other.meta, other.declared)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A string's hash differs from one process to the next.
+        return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.shown}>"
+
+
+class ContigName(str):
+    """A contig's name, which also knows its length."""
+
+    length: int
+
+    @property
+    def name(self) -> str:
+        return str(self)
+
+
+class Reference(Dataset):
+    """Sequences that positions are counted along: FASTA."""
+
+    kind = "Reference"
+    suffix = ".fa"
+
+    @property
+    def contigs(self) -> tuple[ContigName, ...]:
+        """The sequences' names in order, to scatter a step over."""
+        from ligase.kinds.scatter import contigs_of
+
+        return contigs_of(self)
+
+
+class Reads(Dataset):
+    """Unaligned reads, single or paired: FASTQ."""
+
+    kind = "Reads"
+    suffix = ".fastq"
+
+    @property
+    def r1(self) -> Path:
+        return self._file(0)
+
+    @property
+    def r2(self) -> Path:
+        if not self.paired:
+            raise UsageError(f"{self.shown} is single-end, so it has no .r2. Ask .paired first.")
+        return self._file(1)
+
+
+class Alignment(Dataset):
+    """Reads placed on a reference: BAM, SAM or CRAM."""
+
+    kind = "Alignment"
+    suffix = ".bam"
+
+
+class Variants(Dataset):
+    """Differences from a reference: VCF or BCF."""
+
+    kind = "Variants"
+    suffix = ".vcf.gz"
+
+
+class Intervals(Dataset):
+    """Stretches of a reference: BED and its peak forms, GFF3 or GTF."""
+
+    kind = "Intervals"
+    suffix = ".bed"
+
+    def split(self, n: int) -> list[Intervals]:
+        """At most `n` runs of consecutive records that cover about as many bases each, to scatter a step over."""
+        from ligase.kinds.scatter import split
+
+        return split(self, n)
+
+
+class Table(Dataset):
+    """Rows in order. A user's table reaches steps as UTF-8 TSV."""
+
+    kind = "Table"
+    suffix = ".tsv"
+
+
+class Json(Dataset):
+    kind = "Json"
+    suffix = ".json"
+
+
+class File(Dataset):
+    """Any file, known by its bytes."""
+
+    kind = "File"
+
+
+class Directory(Dataset):
+    """A folder, known by its files' names and bytes."""
+
+    kind = "Directory"
+
+
+KINDS: dict[str, type[Dataset]] = {
+    kind.kind: kind for kind in (Reference, Reads, Alignment, Variants, Intervals, Table, Json, File, Directory)
+}
