@@ -1,0 +1,105 @@
+"""Imports a pipeline's file, for every command that takes one."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from importlib.machinery import FileFinder, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import TYPE_CHECKING
+
+from ligase import settings
+from ligase.errors import UsageError
+
+if TYPE_CHECKING:
+    from ligase.pipeline import Pipeline
+
+DEFAULT = "pipeline.py"
+
+
+def extend(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="Give a value to an lg.param. Repeatable."
+    )
+    add_cache(parser)
+
+
+def add_cache(parser: ArgumentParser) -> None:
+    parser.add_argument("--cache", metavar="DIR", help="Where the cache is (default: .ligase, beside the pipeline).")
+
+
+def load(args: Namespace) -> Pipeline:
+    """Change to the pipeline's folder, import its file, and return its one `Pipeline`."""
+    from ligase.pipeline import Pipeline
+
+    given = Path(args.pipeline or DEFAULT)
+    path = (given / DEFAULT if given.is_dir() else given).absolute()
+    if not path.is_file():
+        remedy = "" if args.pipeline else ". Name the pipeline's file, or try `ligase demo`"
+        raise UsageError(f"there is no {given / DEFAULT if given.is_dir() else given}{remedy}")
+    settings.configure(cache=args.cache)
+    settings.override(args.set)
+    os.chdir(path.parent)
+    module = _import(Path.cwd() / path.name)
+    _refuse_unread()
+    found = {id(value): (name, value) for name, value in vars(module).items() if isinstance(value, Pipeline)}
+    own = [(name, pipe) for name, pipe in found.values() if pipe.name == path.name] or list(found.values())
+    if not own:
+        raise UsageError(f"{given} makes no pipeline. End it with `pipe = lg.Pipeline([...])`, listing the outputs")
+    if len(own) > 1:
+        names = ", ".join(f"`{name}`" for name, _ in own)
+        raise UsageError(f"{given} makes {len(own)} pipelines ({names}). Keep one, or choose with lg.param")
+    return own[0][1]
+
+
+def _refuse_unread() -> None:
+    flags, written = settings.unread()
+    known = f"It reads {', '.join(settings.asked())}" if settings.asked() else "It calls no lg.param"
+    if flags:
+        raise UsageError(f"--set {flags[0]}: the pipeline has no such parameter. {known}")
+    # Only a warning: the pipelines of one folder share the file.
+    for name in written:
+        print(f"warning: `{name}` in {settings.FILE} is no parameter of this pipeline. {known}", file=sys.stderr)
+
+
+class _FreshLoader(SourceFileLoader):
+    """Ignores `__pycache__`, which Python trusts by size and whole seconds: a quick edit would run the old code."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+def _import(path: Path) -> ModuleType:
+    project = str(path.parent)
+
+    def finder(folder: str) -> FileFinder:
+        from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader
+
+        if "site-packages" in folder or folder.startswith(os.path.dirname(os.__file__)) or _is_engine(folder):
+            raise ImportError
+        if not os.path.isdir(folder or project):
+            raise ImportError
+        return FileFinder(folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (_FreshLoader, [".py"]))
+
+    sys.path_hooks.insert(0, finder)
+    for folder in (project, *os.environ.get("PYTHONPATH", "").split(os.pathsep)):
+        sys.path_importer_cache.pop(folder, None)
+    sys.path.insert(0, project)
+    name = path.stem if path.stem.isidentifier() and path.stem not in sys.modules else "__pipeline__"
+    loader = _FreshLoader(name, str(path))
+    spec = spec_from_loader(name, loader)
+    assert spec
+    module = sys.modules[name] = module_from_spec(spec)
+    output, sys.stdout = sys.stdout, sys.stderr  # what the file prints is no part of a command's result
+    try:
+        loader.exec_module(module)
+    finally:
+        sys.stdout = output
+    return module
+
+
+def _is_engine(folder: str) -> bool:
+    return (folder + os.sep).startswith(os.path.dirname(settings.__file__) + os.sep)
