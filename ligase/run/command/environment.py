@@ -1,0 +1,134 @@
+"""The conda environment that a step names with `env=`: found or made once, and activated without a shell hook."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from ligase.errors import InputError
+from ligase.tools import ToolError
+
+_MAKERS = {"micromamba": ["create"], "mamba": ["env", "create"], "conda": ["env", "create"]}
+_MADE_HERE = ".ligase-made"
+_SHELLS_OWN = ("_", "PWD", "OLDPWD", "SHLVL")
+
+
+class Environment(NamedTuple):
+    variables: dict[str, str]
+    """All of them, as they are once it is activated."""
+    specification: str
+    """A digest of its YAML file, less comments. Empty for an environment that was given ready made."""
+    packages: dict[str, str]
+    """Each installed package's version and build."""
+
+
+def resolve(env: str, project: Path, cache: Path) -> Environment:
+    """`env` is a folder, a YAML file or a name. A YAML file's environment is made in the cache on first use."""
+    path = project / os.path.expanduser(env)
+    specification = _digest(path) if path.is_file() else ""
+    prefix = _made(path, cache / "envs" / specification[:16]) if specification else _existing(env, path)
+    return Environment(_activated(prefix), specification, _packages(prefix))
+
+
+def _digest(file: Path) -> str:
+    lines = _lines(file)
+    for line in tuple(lines):
+        if (included := re.fullmatch(r"\s*- +-r +(\S+)", line)) and (file.parent / included[1]).is_file():
+            lines += _lines(file.parent / included[1])
+    return blake3(json.dumps(lines).encode()).hexdigest()
+
+
+def _lines(file: Path) -> list[str]:
+    lines = (re.sub(r"(^|\s)#[^'\"]*$|^\s*#.*", "", line).rstrip() for line in file.read_text("utf-8-sig").splitlines())
+    return [line for line in lines if line and not line.startswith(("name:", "prefix:"))]
+
+
+def _existing(env: str, path: Path) -> Path:
+    if (path / "conda-meta").is_dir():
+        return path
+    if path.is_dir():
+        raise InputError(f"env={env!r}: {path} is not a conda environment, since it has no conda-meta folder.")
+    listing = Path.home() / ".conda" / "environments.txt"  # conda, mamba and micromamba all keep it
+    known = listing.read_text().splitlines() if listing.is_file() else []
+    named = sorted({prefix for prefix in map(Path, known) if prefix.name == env and (prefix / "conda-meta").is_dir()})
+    if len(named) > 1:
+        raise InputError(f"env={env!r} could be {' or '.join(map(str, named))}. Give the folder that you mean.")
+    if not named:
+        raise InputError(f"env={env!r}: there is no {path}, and no conda environment of that name.")
+    return named[0]
+
+
+def _made(file: Path, prefix: Path) -> Path:
+    import fcntl
+    import shutil
+    import subprocess
+    import sys
+
+    def whole() -> bool:
+        # An environment's files hold its own path, so one that came along with a moved cache is made again.
+        return (prefix / _MADE_HERE).is_file() and (prefix / _MADE_HERE).read_bytes() == bytes(prefix)
+
+    if whole():
+        return prefix
+    maker = next((name for name in _MAKERS if shutil.which(name)), None)
+    if maker is None:
+        raise ToolError(f"{file.name} needs micromamba, mamba or conda on PATH to make its environment.")
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with open(prefix.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if whole():
+            return prefix
+        print(f"making the environment of {file.name} with {maker}", file=sys.stderr)
+        shutil.rmtree(prefix, ignore_errors=True)
+        done = subprocess.run(
+            [maker, *_MAKERS[maker], "--yes", "--quiet", "--prefix", prefix, "--file", file],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=file.parent,
+            pass_fds=[lock.fileno()],  # if this run is killed, the next must still wait for the maker
+            check=False,
+        )
+        if done.returncode or not (prefix / "conda-meta").is_dir():
+            said = "\n".join(f"  {line}" for line in done.stdout.decode(errors="replace").strip().splitlines()[-15:])
+            raise ToolError(f"{maker} could not make the environment of {file.name}:\n{said}")
+        (prefix / _MADE_HERE).write_bytes(bytes(prefix))
+    return prefix
+
+
+def _activated(prefix: Path) -> dict[str, str]:
+    """Do what `conda activate` does: set PATH and the environment's own variables, then source its scripts."""
+    variables = {**os.environ, "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": str(prefix)}
+    variables["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
+    for file in sorted(prefix.glob("etc/conda/env_vars.d/*")):
+        variables |= json.loads(file.read_bytes())
+    if (state := prefix / "conda-meta" / "state").is_file():
+        variables |= json.loads(state.read_bytes()).get("env_vars", {})
+    scripts = sorted(prefix.glob("etc/conda/activate.d/*.sh"))
+    if not scripts:
+        return variables
+    import subprocess
+
+    source = 'for _script; do . "$_script" >&2; done; exec env -0'
+    done = subprocess.run(
+        ["bash", "-c", source, "activate", *scripts],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=variables,
+        check=False,
+    )
+    if done.returncode or not done.stdout:
+        raise ToolError(f"the environment {prefix} could not be activated: {done.stderr.decode(errors='replace')}")
+    pairs = (os.fsdecode(entry).partition("=") for entry in done.stdout.split(b"\0")[:-1])
+    return {name: value for name, _, value in pairs if name not in _SHELLS_OWN}
+
+
+def _packages(prefix: Path) -> dict[str, str]:
+    records = (file.stem.rsplit("-", 2) for file in prefix.glob("conda-meta/*-*-*.json"))
+    from_pip = (folder.stem.partition("-") for folder in prefix.glob("lib/python*/site-packages/*.dist-info"))
+    return {name: version for name, _, version in from_pip} | {name: " ".join(rest) for name, *rest in records}

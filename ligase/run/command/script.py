@@ -1,0 +1,111 @@
+"""The bash script that runs a command, such that any failure fails the step and says which part it was.
+
+`set -euo pipefail` misses a failure in `$(...)` used as an argument, in `<(...)`, in the background and early in an
+`&&` list, and cannot say which part of a pipe failed. So each failing shell, however deep, writes a line to a report
+file from an `ERR` trap, and the command is rewritten, with its meaning unchanged, so that the trap sees everything:
+
+    a | b      { a; } | { b; }          each part fails in a shell of its own
+    a && b     a; _ligase_and && b      `a` is no longer a condition
+    $(a)       $( (a) )                 an `exit` or a signal is seen by the shell around it
+    a &        { a; } &
+
+What the user has made a condition (`if a`, `a || b`, `! a`) or has run under `set +e` is still theirs to handle.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+
+from ligase.run.command.syntax import Span, Syntax
+
+REPORT_VARIABLE = "LIGASE_REPORT"
+
+PRELUDE = r"""set -Eeuo pipefail
+shopt -s inherit_errexit 2>/dev/null || true
+_ligase_and() { return; }
+_ligase_cut() { local status=$?; (( status == 141 )) || return $status; }
+_ligase_failed() {
+  [[ $- == *e* ]] || return 0
+  if [[ -n ${LIGASE_REPORT-} ]] && [[ $2 == 1 || ! -s $LIGASE_REPORT ]]; then
+    printf '%s %s\0' "$1" "$3" >> "$LIGASE_REPORT"
+  fi
+  (( BASH_SUBSHELL == 0 )) || kill -s USR1 $$ 2>/dev/null || true
+}
+trap 'exit 1' USR1
+trap '_ligase_failed $? ${#PIPESTATUS[@]} "$BASH_COMMAND"' ERR
+"""
+
+_BROKEN_PIPE = 128 + signal.SIGPIPE
+_LONGEST_PART = 300
+_HINTS = {
+    126: "It could not be started. If its arguments are too many, pass a list as a file, with `{name.list}`.",
+    127: "That is the status of a program that is not on PATH.",
+    128 + signal.SIGKILL: "That is how the system ends a program when memory runs out.",
+    _BROKEN_PIPE: "What follows it in the pipe stopped reading. In place of `head -n 5`, `sed -n 1,5p` reads it all.",
+}
+_CONDITIONS = {
+    "grep": "grep fails when nothing matches. If that is no fault, write `{{ grep ... || [ $? = 1 ]; }}`.",
+    **dict.fromkeys(["[", "[[", "test"], "A condition is written with `if`: a failure before `&&` fails the step."),
+}
+
+
+def guard(syntax: Syntax) -> str:
+    """The command's text, rewritten as the module's docstring shows. Its placeholders keep their order."""
+    text = syntax.text
+    wrapped = [(span, "{ ", "; }") for span in syntax.piped]
+    # Under pipefail, `if a | grep -q x` would be false whenever grep found x before `a` had finished.
+    wrapped += [(span, "{ ", " || _ligase_cut; }") for span in syntax.tested]
+    # A command that asks for a job's id means the program's, and gets its status from `wait`.
+    jobs = [span for span in syntax.background if "$!" not in text or any(_holds(span, at) for at in syntax.ands)]
+    wrapped += [(span, "{ ", "; }") for span in jobs]
+    for span in syntax.substitutions:
+        if inside := text[span.start : span.end].strip():
+            only_reads = inside.startswith("<") and any(not c.words and c.reads for c in syntax.commands)
+            wrapped.append((span, " ( cat " if only_reads and " " not in inside[1:].strip() else " ( ", " ) "))
+
+    # At one place, closings go first, inner before outer; then openings, outer before inner.
+    edits = [(at, 1, 0, "; _ligase_and ") for at in syntax.ands]
+    for order, (span, before, after) in enumerate(wrapped):
+        edits += [(span.start, 2, -order, before), (span.end, 0, order, after)]
+    pieces, done = [], 0
+    for at, _, _, insertion in sorted(edits):
+        pieces += [text[done:at], insertion]
+        done = at
+    return "".join([*pieces, text[done:]])
+
+
+def _holds(span: Span, at: int) -> bool:
+    return span.start <= at < span.end
+
+
+def failure(report: str | os.PathLike[str], returncode: int) -> str | None:
+    """Say what failed in a script whose processes have all ended, or `None` if nothing did."""
+    try:
+        with open(report, encoding="utf-8", errors="replace") as file:
+            records = [record.partition(" ") for record in file.read().split("\0")[:-1]]
+    except FileNotFoundError:
+        records = []
+    parts: list[tuple[int, str]] = []
+    for status, _, text in records:
+        part = text[2:-2] if text.startswith("( ") and text.endswith(" )") else text
+        # A failure is reported again by each shell around it.
+        if not any(earlier in part for _, earlier in parts):
+            parts.append((int(status), part))
+    if not parts:
+        return f"the command {_ending(returncode if returncode > 0 else 128 - returncode)}" if returncode else None
+    # When a reader fails, its writer is cut off: that is an effect, not a cause.
+    causes = [(status, part) for status, part in parts if status != _BROKEN_PIPE] or parts
+    return "\n".join(_describe(status, part) for status, part in causes[:3])
+
+
+def _describe(status: int, part: str) -> str:
+    hint = _CONDITIONS.get(part.partition(" ")[0]) if status == 1 else _HINTS.get(status)
+    shown = part if len(part) <= _LONGEST_PART else part[:_LONGEST_PART] + " ..."
+    return f"`{shown}` {_ending(status)}" + (f". {hint}" if hint else "")
+
+
+def _ending(status: int) -> str:
+    if 0 < status - 128 < 32:
+        return f"was killed by {signal.Signals(status - 128).name} (status {status})"
+    return f"exited with status {status}"

@@ -1,0 +1,176 @@
+"""Finds the source of a live function, and the names that it reaches for.
+
+Source is believed only if it compiles to the code that will run: a file may have been edited since it was imported.
+Otherwise, and where there is none (the prompt, `exec`), the bytecode is digested, which ties the key to one Python.
+"""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import copy
+import dis
+import linecache
+import os
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType, FunctionType
+from typing import NamedTuple
+
+from ligase.run.keys import python_text
+from ligase.run.keys.memory import digest
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_VARIADIC_AND_GENERATOR_FLAGS = 0x2C
+
+
+class Import(NamedTuple):
+    module: str
+    level: int
+    names: tuple[str, ...]
+
+
+class Reading(NamedTuple):
+    meaning: str
+    tree: ast.AST | None
+    """The definition without its name, decorators and defaults, whose values are keyed in their stead."""
+    chains: list[tuple[str, ...]]
+    """Each global or enclosed name that it loads, followed by the attributes that it then takes."""
+    imports: list[Import]
+    names: set[str]
+    """All global names and attributes."""
+    strings: set[str]
+
+
+def read(function: FunctionType) -> Reading:
+    code = function.__code__
+    tree = _definition(function)
+    chains: set[tuple[str, ...]] = set()
+    imports: list[Import] = []
+    names: set[str] = set()
+    strings: set[str] = set()
+    for part in _nested(code):
+        names.update(part.co_names)
+        steps = [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
+        for at, step in enumerate(steps):
+            enclosed = step.opname.endswith("DEREF") and step.argval in code.co_freevars
+            if enclosed or step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
+                end = at + 1
+                while steps[end].opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                    end += 1
+                chains.add(tuple(each.argval for each in steps[at:end]))
+            elif step.opname == "IMPORT_NAME":
+                imports.append(Import(step.argval, steps[at - 2].argval, steps[at - 1].argval or ()))
+            elif step.opname == "LOAD_CONST":
+                values = step.argval if isinstance(step.argval, tuple | frozenset) else [step.argval]
+                strings.update(value for value in values if isinstance(value, str))
+    meaning = python_text.meaning(tree) if tree else digest(_bytecode(code))
+    return Reading(meaning, tree, sorted(chains), sorted(set(imports)), names, strings)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _bytecode(value: object) -> object:
+    """What code does, apart from its name, its docstring and the lines that it was on."""
+    if isinstance(value, CodeType):
+        steps = [step for step in dis.get_instructions(value) if step.opname not in ("NOP", "EXTENDED_ARG")]
+        offsets = [step.offset for step in steps]
+
+        def place(offset: int) -> int:
+            return sum(each < offset for each in offsets)
+
+        def argument(step: dis.Instruction) -> object:
+            return place(step.argval) if step.opcode in dis.hasjrel else _bytecode(step.argval)
+
+        handlers = getattr(dis.Bytecode(value), "exception_entries", ())
+        return (
+            (value.co_argcount, value.co_kwonlyargcount, value.co_flags & _VARIADIC_AND_GENERATOR_FLAGS),
+            value.co_varnames,
+            # In 3.11 `dis` does not look up a call's keywords.
+            [(s.opname, value.co_consts[s.arg or 0] if s.opname == "KW_NAMES" else argument(s)) for s in steps],
+            [(place(entry.start), place(entry.end), place(entry.target)) for entry in handlers],
+        )
+    if isinstance(value, frozenset):
+        return sorted(map(ascii, value))
+    return ascii(value)
+
+
+def _definition(function: FunctionType) -> ast.AST | None:
+    code = function.__code__
+    for source in _sources(code.co_filename):
+        if (module := _parsed(source)) is None:
+            continue
+        for node in _definitions(source).get(code.co_firstlineno, ()):
+            if _compiles_to(code, node, module, source):
+                bare = copy.copy(node)
+                bare.args = copy.copy(node.args)
+                bare.args.defaults, bare.args.kw_defaults = [], []
+                if not isinstance(bare, ast.Lambda):
+                    bare.name, bare.decorator_list = "", []
+                return bare
+    return None
+
+
+def _sources(file: str) -> Iterator[str | bytes]:
+    if os.path.isfile(file):
+        with open(file, "rb") as stream:
+            yield stream.read()
+    if lines := linecache.getlines(file):  # where notebooks keep their cells
+        yield "".join(lines)
+
+
+_parsed = lru_cache(maxsize=64)(python_text.parse)
+
+
+@lru_cache(maxsize=64)
+def _definitions(source: str | bytes) -> dict[int, list[Definition]]:
+    found: dict[int, list[Definition]] = {}
+    for node in ast.walk(_parsed(source) or ast.Pass()):
+        if isinstance(node, Definition):
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            found.setdefault(first, []).append(node)
+    return found
+
+
+def _compiles_to(code: CodeType, node: Definition, module: ast.Module, source: str | bytes) -> bool:
+    # A notebook compiles each statement alone, which can give other instructions than the whole cell would.
+    statement = next(n for n, each in enumerate(module.body) if node.lineno <= (each.end_lineno or 0))
+    future = code.co_flags & __future__.annotations.compiler_flag
+    for part in (None, statement):
+        for candidate in _compiled(source, part, future):
+            alike = (candidate.co_firstlineno, candidate.co_name) == (code.co_firstlineno, code.co_name)
+            if alike and _lies_in(candidate, node) and (candidate == code or _bytecode(candidate) == _bytecode(code)):
+                return True
+    return False
+
+
+def _lies_in(code: CodeType, node: Definition) -> bool:
+    """Tells apart lambdas that share a line."""
+    if not isinstance(node, ast.Lambda):
+        return code.co_name == node.name
+    places = [(line, column) for line, _, column, end in code.co_positions() if line and column is not None and end]
+    return bool(places) and min(places) >= (node.body.lineno, node.body.col_offset) and max(places) < _end(node)
+
+
+def _end(node: ast.expr) -> tuple[int, int]:
+    return node.end_lineno or 0, node.end_col_offset or 0
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: str | bytes, statement: int | None, future: int) -> list[CodeType]:
+    module = _parsed(source)
+    assert module is not None
+    tree = module if statement is None else ast.Module([module.body[statement]], [])
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return list(_nested(compile(tree, "", "exec", future | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)))
+    except SyntaxError:
+        return []

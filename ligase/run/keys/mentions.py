@@ -1,0 +1,143 @@
+"""What a command or a script mentions: the words that may prove to be files, programs, variables or packages.
+
+Nothing here looks at the disk. A part of a path that is known only at run time becomes `*`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ligase.run.command.syntax import SLOT, UNKNOWN, Command, Syntax, Word
+from ligase.tools import PROBES
+
+Role = Literal["program", "argument", "subcommand", "written"]
+
+_BASICS_TEXT = """
+    [ [[ alias awk basename bash bc break bunzip2 bzcat bzip2 cat cd chmod cksum cmp column comm command continue cp
+    csplit cut date dd declare df diff dir dirname du echo egrep env eval exec exit expand export expr false fgrep
+    file find fmt fold for getopts grep groups gunzip gzip head hostname id install join kill let link ln local ls
+    md5sum mkdir mkfifo mktemp more mv nice nl nohup nproc od paste pr printenv printf ps pwd read readlink realpath
+    return rev rm rmdir sed seq set sh sha1sum sha256sum shift sleep sort source split stat stdbuf sum sync tac tail
+    tar tee test time timeout touch tr trap true truncate type ulimit umask uname unexpand uniq unlink unset wait wc
+    which xargs yes zcat zgrep
+"""
+BASICS = frozenset(_BASICS_TEXT.split())
+"""Programs whose behaviour a standard or long habit fixes. They are keyed only when a step declares them."""
+
+_LAUNCHERS = BASICS | {"parallel", "mpirun", "mpiexec", "srun", "taskset", "numactl", "xvfb-run"}
+_ONLY_WRITE = frozenset(["touch", "tee", "rm", "rmdir", "mkdir", "mkfifo", "mktemp", "truncate", "flock"])
+_WRITE_LAST = frozenset(["cp", "mv", "ln", "rsync"])
+_NAMES_OUTPUT = re.compile(r"-o|--?(out(put)?|log)([-_]?(file|dir|prefix))?|\S*(tmp|temp|scratch)[-_]?(dir)?", re.I)
+_EXPANSION = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*)|[^}]*)\}|\$(\w+)")
+_TOKEN = re.compile(r"""[^\s"'`=,;:@|&<>(){}]+""")
+_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*)\1""")
+_VARIABLE = re.compile(
+    r"""(?:\$\{?[#!]?|(?:ENVIRON|ENV|environ|environ\.get|getenv)\s*[\[({]\s*\\?["']?|\bprintenv\s+|\benv\.)(\w+)"""
+)
+_R_PACKAGE = re.compile(r"""\b(?:library|require|requireNamespace)\(\s*["']?([\w.]+)|\b([A-Za-z][\w.]*):::?\w""")
+
+
+@dataclass
+class Mentions:
+    paths: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+    """Paths that are written to, which are therefore no inputs."""
+    programs: set[str] = field(default_factory=set)
+    interpreters: frozenset[str] = frozenset()
+    """Programs that are keyed already, any of which may be what runs a script that is mentioned here."""
+    variables: set[str] = field(default_factory=set)
+    """A name that ends in `*` stands for all that begin so."""
+    modules: set[str] = field(default_factory=set)
+    """What Python code imports."""
+    r_packages: set[str] = field(default_factory=set)
+    python: list[str] = field(default_factory=list)
+    """Python code that is written out in a command."""
+
+    def word(self, text: str, role: Role, variables: Mapping[str, str]) -> None:
+        if "$" in text:
+            text = _EXPANSION.sub(lambda match: variables.get(match[1] or match[3]) or match[2] or "*", text)
+        text = text.replace(UNKNOWN, "*").replace(SLOT, "*")
+        if role == "written":
+            self.written.add(text)
+            return
+        self.paths.add(text)
+        if role != "subcommand":
+            self.text(text)
+
+    def text(self, text: str) -> None:
+        """Note the parts of a word that may be an option with its value, or a whole command in quotes."""
+        previous = ""
+        for match in _TOKEN.finditer(text):
+            token = match[0]
+            is_written = text[max(0, match.start() - 2) : match.start()].rstrip().endswith(">")
+            (self.written if is_written or _NAMES_OUTPUT.fullmatch(previous) else self.paths).add(token)
+            if token not in BASICS and (previous not in PROBES or token in PROBES):
+                self.programs.add(token)
+            previous = token
+
+    def code(self, text: str) -> None:
+        """Note what any language's code says of variables and R packages."""
+        self.variables.update(_VARIABLE.findall(text))
+        self.r_packages.update(first or second for first, second in _R_PACKAGE.findall(text))
+
+    def script(self, text: str) -> None:
+        """Note what a script in a language that is not parsed here has in its strings."""
+        self.code(text)
+        starts_programs = re.search(r"\b(system2?|exec|run|pipe|qx)\b|`", text)
+        for _, string in _STRING.findall(text):
+            self.paths.add(string)
+            if starts_programs:
+                self.text(string)
+
+    def shell(self, syntax: Syntax, variables: Mapping[str, str]) -> list[tuple[Word, Role]]:
+        """Note a command's fixed words, and return those that hold placeholders."""
+        self.code(syntax.text)
+        open_words = []
+        for command in syntax.commands:
+            self._python_in(command)
+            for word, role in _roles(command):
+                if word.slots:
+                    open_words.append((word, role))
+                else:
+                    self.word(word.text, role, variables)
+        return open_words
+
+    def _python_in(self, command: Command) -> None:
+        texts = [word.text for word in command.words]
+        for at, text in enumerate(texts):
+            if is_python(text):
+                for option, value in zip(texts[at + 1 :], texts[at + 2 :], strict=False):
+                    if option == "-m":
+                        self.modules.update([value, f"{value}.__main__"])
+                    elif option == "-c":
+                        self.python.append(value)
+                self.python += [document.text for document in command.documents]
+
+
+def is_python(program: str) -> bool:
+    return re.fullmatch(r"(python|pypy)[\d.]*", program.rpartition("/")[2]) is not None
+
+
+def _roles(command: Command) -> Iterator[tuple[Word, Role]]:
+    yield from ((word, "written") for word in command.writes)
+    yield from ((word, "argument") for word in (*command.assignments, *command.reads, *command.documents))
+    if not command.words:
+        return
+    program = command.words[0].text
+    yield command.words[0], "program"
+    for at, word in enumerate(command.words[1:], 1):
+        previous = command.words[at - 1].text
+        if (
+            program in _ONLY_WRITE
+            or (program in _WRITE_LAST and at == len(command.words) - 1)
+            or (previous.startswith("-") and _NAMES_OUTPUT.fullmatch(previous) and program not in ("grep", "["))
+            or (previous == "-T" and "sort" in (program, command.words[1].text))
+        ):
+            yield word, "written"
+        elif word.text not in PROBES and (previous in PROBES or (at == 1 and program not in _LAUNCHERS)):
+            yield word, "subcommand" if word.text.replace("-", "").isalnum() else "argument"
+        else:
+            yield word, "argument"

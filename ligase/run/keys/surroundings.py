@@ -1,0 +1,341 @@
+"""Turns what a step mentions into what is really there: files, programs, variables and packages.
+
+A script that is found is read in its turn, for what it mentions. Finding too little is safe for a project's files,
+since what is not found is not in the step's folder either, and the step fails aloud. Finding too much costs reruns.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from glob import escape, glob
+from pathlib import Path
+from typing import NamedTuple
+
+from ligase import tools
+from ligase.errors import InputError
+from ligase.kinds.scans import scan_of
+from ligase.run.command import syntax
+from ligase.run.keys import packages, python_text
+from ligase.run.keys.memory import Memory, Stamp, digest, stamp
+from ligase.run.keys.mentions import BASICS, Mentions, is_python
+from ligase.run.keys.programs import Programs, install_records, is_script, listing
+from ligase.version import build
+
+ABOVE = "_up"
+"""Stands for `..` in the staged name of a file that lies above the project."""
+
+MOST_FILES = 10_000
+_LARGEST_SCRIPT = 2 << 20
+_PATTERN = re.compile(r"[*?[]")
+_LITTER = frozenset(["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints", ".ligase"])
+_NOT_FILES = ("/dev/", "/proc/", "/sys/")
+_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".rmd", ".qmd", ".pl", ".pm", ".rb", ".jl", ".awk", ".js", ".lua")
+# Set by the engine or by bash, whatever the caller's environment holds.
+_NOT_INHERITED = frozenset(["TMPDIR", "LC_ALL", "PWD", "OLDPWD", "SHLVL", "_", "RANDOM", "LINENO", "SECONDS", "IFS"])
+
+
+class NamedFile(NamedTuple):
+    name: str | None
+    """Where it goes in the step's folder; `None` if it is used where it lies."""
+    path: Path
+    is_folder: bool = False
+    """An empty folder. One that holds files is given as those files."""
+
+
+@dataclass
+class Found:
+    ingredients: dict[str, str] = field(default_factory=dict)
+    files: dict[NamedFile, None] = field(default_factory=dict)
+    covered: set[str] = field(default_factory=set)
+    tools: dict[str, str] = field(default_factory=dict)
+    stamps: dict[str, Stamp] = field(default_factory=dict)
+    above: set[str] = field(default_factory=set)
+    """The words that name a file through `..`."""
+
+    def add(self, other: Found) -> None:
+        self.ingredients |= other.ingredients
+        self.files |= other.files
+        self.covered |= other.covered
+        self.tools |= other.tools
+        self.stamps |= other.stamps
+        self.above |= other.above
+
+
+def staged_name(relative: str) -> str:
+    return "/".join(ABOVE if part == ".." else part for part in os.path.normpath(relative).split("/"))
+
+
+class Surroundings:
+    """The project, and the environment that steps run in, as they are during one run."""
+
+    def __init__(self, project: str, cache: str, variables: Mapping[str, str], memory: Memory) -> None:
+        self.project = project
+        self.variables = variables
+        self.programs = Programs(variables, memory)
+        self._cache = cache
+        self._memory = memory
+        self._entries = listing(project) | {".", "..", "", "~"}
+        self._files: dict[tuple[str, str | None], Found] = {}
+
+    def resolve(self, mentions: Mentions, beside: str | None = None, python: str | None = None) -> Found:
+        """`beside` is the script that does the mentioning, and `python` its interpreter, if not this process."""
+        found = Found()
+        for name in mentions.variables:
+            names = [each for each in self.variables if each.startswith(name[:-1])] if name.endswith("*") else [name]
+            for each in names:
+                if each in self.variables and each not in _NOT_INHERITED:
+                    found.ingredients[f"variable:{each}"] = digest(self.variables[each])
+        for name in mentions.programs:
+            if path := self.programs.which(name):
+                found.add(self._program(name, path))
+        runners = mentions.programs | mentions.interpreters
+        if pythons := list(filter(is_python, runners)):
+            python = self._locate(min(pythons)) or python
+        for text in mentions.paths - mentions.written:
+            for word in _readings(text, beside):
+                if word.partition("/")[0] in self._entries and word not in mentions.written:
+                    found.add(self.named(word, python))
+        for code in mentions.python:
+            if tree := python_text.parse(code.replace(syntax.SLOT, "_").replace(syntax.UNKNOWN, "_")):
+                python_text.note_module(tree, "", inner := Mentions())
+                found.add(self.resolve(inner, None, python))
+        for module in mentions.modules:
+            found.add(self._module(module, beside, python))
+        if mentions.r_packages and (beside or runners & {"R", "Rscript"}):
+            found.ingredients |= self._r_packages(mentions.r_packages)
+        return found
+
+    # Files
+
+    def named(self, word: str, python: str | None = None, *, declared: bool = False) -> Found:
+        """The files that a word names: one, a folder's, a pattern's, or those of an index that it is the prefix of."""
+        found = Found()
+        word = os.path.expanduser(word)
+        fixed = word if os.path.lexists(self._whole(word)) else _PATTERN.split(word)[0]
+        path = self._whole(fixed if fixed == word else os.path.dirname(fixed))
+        if "\n" in word or (path + "/").startswith(_NOT_FILES) or (not declared and self._too_wide(path)):
+            return found
+        if fixed != word:
+            matches = glob(word, root_dir=self.project, recursive=True) if declared or "/" in fixed else []
+        else:
+            is_folder = os.path.isdir(path)
+            matches = [word] if os.path.exists(path) and (declared or "/" in word or not is_folder) else []
+            # Beside a file that is used where it lies, a tool can also see its indexes.
+            if "/" in word and not is_folder and (not matches or (os.path.isabs(word) and not _is_code(path))):
+                matches += glob(escape(word) + ".*", root_dir=self.project)
+        for match in matches:
+            found.add(self._entry(match, python, declared))
+        if matches and word.startswith("../"):
+            found.above.add(fixed)
+        return found
+
+    def _whole(self, word: str) -> str:
+        return os.path.normpath(os.path.join(self.project, word))
+
+    def _too_wide(self, path: str) -> bool:
+        """Whether this is a place to work in or to pass through, and no input."""
+        places = ("/tmp", "/var/tmp", os.path.expanduser("~"), os.environ.get("TMPDIR", "").rstrip("/"))
+        holds_ours = any(f"{ours}/".startswith(f"{path}/") for ours in (self.project, self._cache))
+        on_path = path in os.get_exec_path(self.variables)
+        return path.count("/") - path.startswith("//") < 2 or holds_ours or on_path or path in places
+
+    def _label(self, word: str) -> str:
+        inside = not os.path.isabs(word) or word.startswith(self.project + "/")
+        return os.path.relpath(self._whole(word), self.project) if inside else os.path.normpath(word)
+
+    def _entry(self, word: str, python: str | None, declared: bool) -> Found:
+        key = (word, python)
+        if key in self._files:
+            return self._files[key]
+        found = self._files[key] = Found()  # filed first, because scripts may name one another
+        path = self._whole(word)
+        try:
+            found.covered.add(path)
+            if os.path.isdir(path):
+                members = sorted(self._members(path, declared))
+                hashes = [(member, self._take(f"{word}/{member}", found)) for member in members]
+                found.ingredients[f"folder:{self._label(word)}"] = digest(hashes)
+            elif os.path.isfile(path):
+                found.ingredients[f"file:{self._label(word)}"] = self._take(word, found)
+                found.add(self._script(word, python))
+        except BaseException:
+            del self._files[key]
+            raise
+        return found
+
+    def _members(self, folder: str, declared: bool) -> Iterator[str]:
+        count, seen = 0, set()
+        for parent, folders, files in os.walk(folder, followlinks=True):
+            seen.add(os.path.realpath(parent))
+            closed = {*_LITTER, *(name for name in folders if os.path.realpath(f"{parent}/{name}") in seen)}
+            folders[:] = [name for name in folders if name not in closed and f"{parent}/{name}" != self._cache]
+            files = [name for name in files if name not in _LITTER and os.path.isfile(f"{parent}/{name}")]
+            if (count := count + len(files)) > MOST_FILES and not declared:
+                raise InputError(
+                    f"it names the folder {folder}, which holds over {MOST_FILES:,} files. If the step reads them, "
+                    "pass it as lg.directory(...). If it is a place for scratch files, use $TMPDIR."
+                )
+            yield from (os.path.relpath(f"{parent}/{name}", folder) for name in files or ([] if folders else ["."]))
+
+    def _take(self, word: str, found: Found) -> str:
+        """Note a file or an empty folder for staging, and return its hash."""
+        path = self._whole(word)
+        is_folder = os.path.isdir(path)
+        found.files[NamedFile(None if os.path.isabs(word) else staged_name(word), Path(path), is_folder)] = None
+        return "" if is_folder else _content(path, found)
+
+    def _script(self, word: str, python: str | None) -> Found:
+        path = self._whole(word)
+        if not _is_code(path) or os.path.getsize(path) > _LARGEST_SCRIPT:
+            return Found()
+        source = Path(path).read_bytes()
+        text = source.decode(errors="replace").replace(syntax.SLOT, " ")
+        first = text[2:].partition("\n")[0].split() if text.startswith("#!") else []
+        interpreter = next((item for item in first if not item.startswith("-") and not item.endswith("/env")), "")
+        mentions = Mentions(programs={interpreter} - BASICS)
+        if (word.endswith(".py") or is_python(interpreter)) and (tree := python_text.parse(source)):
+            python_text.note_module(tree, word if os.path.isabs(word) else f"./{word}", mentions)
+            if python:  # it is handed to an interpreter, which ignores its first line
+                mentions.programs.discard(interpreter)
+            python = python or self._locate(interpreter if is_python(interpreter) else "python3")
+        elif word.endswith((".sh", ".bash")) or interpreter.endswith("sh"):
+            try:
+                mentions.shell(syntax.read(text), self.variables)
+            except syntax.ShellSyntaxError:
+                mentions.text(text)
+                mentions.code(text)
+        else:
+            mentions.script(text)
+        return self.resolve(mentions, word, python)
+
+    # Programs
+
+    def _locate(self, program: str) -> str | None:
+        if "/" not in program:
+            return self.programs.which(program)
+        path = self._whole(os.path.expanduser(program))
+        return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
+
+    def _program(self, name: str, path: str, *, declared: bool = False) -> Found:
+        key = (name, "declared" if declared else "found")
+        if key in self._files:
+            return self._files[key]
+        found = Found(stamps={path: stamp(path)}, covered={path})
+        known = tools.PROBES.get(name.rpartition("/")[2])
+        probe = known or (tools.ANY_PROGRAM if declared else None)
+        version = self.programs.version(path, probe) if probe else None
+        if known and declared and version is None:
+            version = tools.version_of(path, known, self.variables)  # to raise its error
+        self._files[key] = found
+        description = str(version or "")
+        if not (known and version) or (is_script(path) and not install_records(path)):
+            # A lab's own program is edited far more often than its number is.
+            description = f"{description} #{_content(path, found)[:32]}".strip()
+        found.ingredients[f"tool:{name}"] = description
+        found.tools[name] = version.number if version else f"unknown version, content {description[1:13]}"
+        if not known:
+            found.add(self._script(os.path.realpath(path), None))
+        return found
+
+    def declared(self, name: str, *, in_python: bool) -> Found:
+        """A tool that a step names in `tool=`."""
+        version = build() if name == "ligase" else tools.registered(name)
+        if version is None and name not in tools.LIBRARIES and (path := self._locate(name)):
+            return self._program(name, path, declared=True)
+        if version is None and (in_python or name in tools.LIBRARIES):
+            version = next(iter(packages.python_versions(name, sys.path, self._memory).values()), None)
+        if version is None:
+            raise tools.ToolError(
+                f"its tool `{name}` is a library that is not installed. Install it: pip install {name}"
+                if name in tools.LIBRARIES
+                else f"its tool `{name}` is not on PATH. Install it, or give the step an env= that has it. If it is "
+                "a library, give its version with ligase.tools.register_library(name, version)."
+            )
+        return Found({f"tool:{name}": version}, tools={name: version})
+
+    # Packages
+
+    def installed(self, names: Iterable[str], search: list[str]) -> Found:
+        found = Found()
+        for name in names:
+            versions = packages.python_versions(name, search, self._memory)
+            found.ingredients |= {f"package:{project}": version for project, version in versions.items()}
+            if not versions:  # copied in by hand, so it has no version
+                for site in filter(packages.is_site, search):
+                    found.ingredients |= self.named(f"{site}/{name}", declared=True).ingredients
+        return found
+
+    def _module(self, name: str, beside: str | None, python: str | None) -> Found:
+        """A module that is imported by name: the user's files for it, or else the package that has it."""
+        parts = name.lstrip(".").split(".")
+        folder = os.path.dirname(beside or "")
+        if name.startswith("."):
+            folders = [os.path.normpath(os.path.join(folder, "../" * (len(name) - len(name.lstrip(".")) - 1)))]
+            return self._own_module(folders, parts, python)
+        # A module that lies in a package imports from wherever that package lies.
+        while folder not in ("", "/") and os.path.exists(self._whole(f"{folder}/__init__.py")):
+            folder = os.path.dirname(folder)
+        near = [os.path.dirname(beside or ""), folder] if python else []
+        found = self._own_module(near, parts, python)
+        if found.ingredients or parts[0] in sys.stdlib_module_names or (parts[0] == "ligase" and not python):
+            return found
+        search = self.programs.search_path(python, "python") if python else list(map(os.path.abspath, sys.path))
+        own = [entry for entry in search if packages.owner_of(entry + "/") == "user"]
+        found = self._own_module(own, parts, python)
+        return found if found.ingredients else self.installed(parts[:1], search)
+
+    def _own_module(self, folders: list[str], parts: list[str], python: str | None) -> Found:
+        found = Found()
+        for folder in dict.fromkeys(folders):
+            for depth in range(1, len(parts) + 1):
+                stem = os.path.normpath(os.path.join(folder, *parts[:depth]))
+                compiled = glob(escape(stem) + ".*so", root_dir=self.project)
+                for word in (f"{stem}.py", f"{stem}/__init__.py", *compiled):
+                    if os.path.isfile(self._whole(word)):
+                        found.add(self._imported(word, python))
+            if found.ingredients:
+                break
+        return found
+
+    def _imported(self, word: str, python: str | None) -> Found:
+        key = (word, f"imported by {python}")
+        if key not in self._files:
+            found = self._files[key] = Found(covered={self._whole(word)})
+            content = self._take(word, found)
+            if word.endswith(".py") and (tree := python_text.parse(Path(self._whole(word)).read_bytes())):
+                content = python_text.meaning(tree)
+                python_text.note_module(tree, word if os.path.isabs(word) else f"./{word}", mentions := Mentions())
+                found.add(self.resolve(mentions, word, python))
+            found.ingredients[f"module:{self._label(word)}"] = content
+        return self._files[key]
+
+    def _r_packages(self, names: set[str]) -> dict[str, str]:
+        rscript = self.programs.which("Rscript")
+        libraries = self.programs.search_path(rscript, "R") if rscript else []
+        versions = (packages.r_versions(name, libraries, self._memory) for name in names)
+        return {f"R package:{name}": version for each in versions for name, version in each.items()}
+
+
+def _readings(text: str, beside: str | None) -> Iterator[str]:
+    """A script may mean a path from the working folder, or from its own."""
+    if text and len(text) < 4096 and "\0" not in text:
+        if not (beside and os.path.isabs(beside) and "/" not in text):
+            yield text
+        rest = text.removeprefix("*/")
+        looks_like_path = "." in rest.strip(".") or "/" in text.strip("./")
+        if beside and looks_like_path and not os.path.isabs(text) and not _PATTERN.search(rest):
+            yield os.path.normpath(os.path.join(os.path.dirname(beside), rest))
+
+
+def _is_code(path: str) -> bool:
+    return path.lower().endswith(_SCRIPT_SUFFIXES) or (stat.S_ISREG(os.stat(path).st_mode) and is_script(path))
+
+
+def _content(path: str, found: Found) -> str:
+    found.stamps[path] = stamp(path)
+    return scan_of([Path(path)], "File").raw[0]
