@@ -78,8 +78,8 @@ class Facts(NamedTuple):
     mates: Mismatch | None = None
     alleles: tuple[Allele, ...] = ()
     """A bounded sample of a VCF's `REF` alleles, from its first records."""
-    offsets: tuple[tuple[int, int, int], ...] = ()
-    """For `read_bases`: each FASTA sequence's first byte, and the bases and bytes of a line (0 if they vary)."""
+    offsets: tuple[tuple[int, int], ...] = ()
+    """For `read_bases`: places to resume reading a FASTA, each as the bases and the inflated bytes before it."""
 
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults, in types that JSON holds."""

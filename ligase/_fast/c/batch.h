@@ -1,0 +1,111 @@
+/* A batch: what canonicalising one run of whole records gives.
+ *
+ * A format's kernel writes each record's canonical message between message_open and message_close, and the batch hashes
+ * it while it is still in the processor's cache. Kernels touch no Python object, and share nothing between batches.
+ */
+#ifndef LIGASE_BATCH_H
+#define LIGASE_BATCH_H
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "lanes.h"
+
+/* The most that one record, or one header, may hold. A whole chromosome aligned as one read takes about 375 MB. */
+#define SIZE_LIMIT ((size_t)512 << 20)
+
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} Buffer;
+
+typedef struct {
+    const uint8_t *at;
+    size_t size;
+} Text;
+
+typedef struct {
+    size_t offset, size;
+} Span;
+
+/* Where a record lies. `contig` points into the input: at the name, or in a BAM at the record, which opens with its id. */
+typedef struct {
+    const uint8_t *contig;
+    uint32_t contig_size, place;
+    int64_t start, end;
+} Locus;
+
+typedef struct {
+    bool surveying;     /* whether to fill `aside` and `loci`, which the canonical digest does not need */
+    int32_t references; /* how many contigs a BAM's header lists */
+
+    Buffer messages;   /* each padded with zeros to whole blocks; for FASTA, the bases */
+    Buffer spans;      /* a Span for each message */
+    Buffer digests;    /* a digest for each message */
+    Buffer aside;      /* what belongs to the layout alone */
+    Buffer remarks;    /* what a format hands to Python: read names, deflines or directives */
+    Buffer loci;       /* a Locus for each record */
+    size_t places;     /* lines read (for BAM, records), counting the one at fault */
+    const char *fault; /* why the last of them will not parse */
+
+    Buffer scratch, values, trees;
+    Queue queue;
+    jmp_buf out_of_memory;
+} Batch;
+
+/* Reads `input`, and returns NULL or what is wrong with it. */
+typedef const char *Kernel(Batch *batch, Text input);
+/* The length of the whole records that `input` starts with. Where it will not parse, all of it: the kernel says why. */
+typedef size_t Cutter(Text input);
+
+Kernel bam_kernel, vcf_kernel, bed_kernel, gff_kernel, fastq_kernel, fasta_kernel, joined_kernel, whole_kernel;
+Cutter bam_cutter, line_cutter, fastq_cutter, fasta_cutter;
+
+/* Empty the batch and fill it from `input`. False if memory ran out. */
+bool batch_fill(Batch *batch, Kernel *kernel, Text input);
+void batch_free(Batch *batch);
+void batch_grow(Batch *batch, Buffer *buffer, size_t more);
+void batch_hash_tree(Batch *batch, const uint8_t *message, size_t size);
+
+/* Room for `more` bytes at the buffer's end. */
+static inline uint8_t *reserve(Batch *batch, Buffer *buffer, size_t more) {
+    if (buffer->capacity - buffer->size <= more)
+        batch_grow(batch, buffer, more);
+    return buffer->data + buffer->size;
+}
+
+static inline void append(Batch *batch, Buffer *buffer, const void *data, size_t size) {
+    memcpy(reserve(batch, buffer, size), data, size);
+    buffer->size += size;
+}
+
+static inline uint8_t *put(uint8_t *out, Text text) {
+    memcpy(out, text.at, text.size);
+    return out + text.size;
+}
+
+static inline uint8_t *message_open(Batch *batch, size_t at_most) {
+    return reserve(batch, &batch->messages, at_most + 2 * BLOCK);
+}
+
+static inline void message_close(Batch *batch, uint8_t *end) {
+    uint8_t *message = batch->messages.data + batch->messages.size;
+    Span span = {batch->messages.size, (size_t)(end - message)};
+    append(batch, &batch->spans, &span, sizeof span);
+    uint8_t *digest = reserve(batch, &batch->digests, DIGEST);
+    memset(end, 0, BLOCK);
+    if (span.size <= CHUNK)
+        lanes_push(&batch->queue, message, span.size, digest, 0, CHUNK_START, CHUNK_END | ROOT);
+    else
+        batch_hash_tree(batch, message, span.size);
+    batch->messages.size += span.size ? (span.size + BLOCK - 1) / BLOCK * BLOCK : BLOCK;
+    batch->digests.size += DIGEST;
+}
+
+static inline void locate(Batch *batch, Text contig, int64_t start, int64_t end) {
+    Locus locus = {contig.at, (uint32_t)contig.size, (uint32_t)batch->places, start, end};
+    append(batch, &batch->loci, &locus, sizeof locus);
+}
+
+#endif

@@ -1,0 +1,20 @@
+from _typeshed import ReadableBuffer
+
+class Deck:
+    """Digests dealt into 256 buckets by one of their bytes, in at most `size` bytes of memory."""
+
+    def __init__(self, size: int, byte: int) -> None: ...
+    def deal(self, digests: ReadableBuffer) -> int:
+        """Deal until the deck is full, and return the bytes dealt."""
+    def size(self, bucket: int) -> int: ...
+    def gather(self, bucket: int) -> bytes: ...
+    def clear(self) -> None: ...
+
+def sort(digests: ReadableBuffer, byte: int = 0) -> bytes:
+    """Sort digests that all agree before `byte`."""
+
+def subtract(first: ReadableBuffer, second: ReadableBuffer) -> tuple[tuple[bytes, bytes], tuple[int, int]]:
+    """Walk two sorted lists until either ends. Returns what each held that the other lacked, and the bytes walked."""
+
+def find(digests: ReadableBuffer, sorted: ReadableBuffer) -> list[int]:
+    """The indexes of those `digests` that the sorted list holds."""

@@ -1,0 +1,101 @@
+"""Deals, sorts, subtracts and searches lists of digests, with the GIL released."""
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdint cimport uint8_t
+from libc.string cimport memset
+
+from ligase._fast.text cimport DIGEST, Text, text_of
+
+import mmap
+
+
+cdef extern from "c/digests.h" nogil:
+    enum:
+        PAGE
+
+    ctypedef struct CDeck "Deck":
+        uint8_t *arena
+        uint8_t *owners
+        size_t pages
+        size_t used
+        unsigned byte
+        uint8_t *next[256]
+        uint8_t *end[256]
+
+    size_t deck_deal(CDeck *, Text)
+    size_t deck_gather(const CDeck *, uint8_t, uint8_t *)
+    bint sort_digests(Text, unsigned, uint8_t *)
+    void subtract_digests(Text *, uint8_t **)
+    bint has_digest(Text, const uint8_t *)
+
+
+cdef class Deck:
+    cdef CDeck deck
+    cdef uint8_t[::1] memory
+
+    def __cinit__(self, size_t size, unsigned byte):
+        if byte >= DIGEST or size < PAGE:
+            raise ValueError("a deck needs a page, and a byte of a digest to deal by")
+        self.deck.pages = size // PAGE
+        self.deck.byte = byte
+        # Mapped, so that only the pages in use are resident; and in huge pages, since it is filled from the start.
+        memory = mmap.mmap(-1, self.deck.pages * (PAGE + 1), flags=mmap.MAP_PRIVATE)
+        try:
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        except (AttributeError, OSError):
+            pass
+        self.memory = memory
+        self.deck.arena = &self.memory[0]
+        self.deck.owners = self.deck.arena + self.deck.pages * PAGE
+
+    def deal(self, const uint8_t[::1] digests):
+        cdef size_t dealt
+        with nogil:
+            dealt = deck_deal(&self.deck, text_of(digests))
+        return dealt
+
+    def size(self, uint8_t bucket):
+        return deck_gather(&self.deck, bucket, NULL)
+
+    def gather(self, uint8_t bucket):
+        gathered = PyBytes_FromStringAndSize(NULL, self.size(bucket))
+        cdef uint8_t *out = <uint8_t *>PyBytes_AS_STRING(gathered)
+        with nogil:
+            deck_gather(&self.deck, bucket, out)
+        return gathered
+
+    def clear(self):
+        self.deck.used = 0
+        memset(self.deck.next, 0, sizeof(self.deck.next))
+        memset(self.deck.end, 0, sizeof(self.deck.end))
+
+
+def sort(const uint8_t[::1] digests, unsigned byte=0):
+    if digests.shape[0] % DIGEST or digests.shape[0] // DIGEST >> 31:
+        raise ValueError("can only sort whole digests, and fewer than 2**31 at once")
+    result = PyBytes_FromStringAndSize(NULL, digests.shape[0])
+    cdef uint8_t *out = <uint8_t *>PyBytes_AS_STRING(result)
+    cdef bint done
+    with nogil:
+        done = sort_digests(text_of(digests), byte, out)
+    if not done:
+        raise MemoryError
+    return result
+
+
+def subtract(const uint8_t[::1] first, const uint8_t[::1] second):
+    cdef Text[2] lists = [text_of(first), text_of(second)]
+    rooms = [PyBytes_FromStringAndSize(NULL, lists[side].size) for side in range(2)]
+    cdef uint8_t *starts[2]
+    cdef uint8_t *ends[2]
+    for side in range(2):
+        starts[side] = ends[side] = <uint8_t *>PyBytes_AS_STRING(rooms[side])
+    with nogil:
+        subtract_digests(lists, ends)
+    only = starts[0][:ends[0] - starts[0]], starts[1][:ends[1] - starts[1]]
+    return only, (first.shape[0] - lists[0].size, second.shape[0] - lists[1].size)
+
+
+def find(const uint8_t[::1] digests, const uint8_t[::1] sorted):
+    cdef Text among = text_of(sorted)
+    return [i for i in range(digests.shape[0] // DIGEST) if has_digest(among, &digests[i * DIGEST])]

@@ -1,0 +1,48 @@
+from _typeshed import ReadableBuffer
+
+SIZE_LIMIT: int
+"""The most bytes that one record, or one header, may hold."""
+
+def choose_lanes(portable: bool) -> str:
+    """Hash with the portable kernel, or the widest that this processor runs (the default). Returns its name."""
+
+class Batch:
+    """What a run of whole records gives. Its views are of memory that the next `fill` reuses."""
+
+    def __init__(self, format: str, surveying: bool = False, references: int = 0) -> None: ...
+    def cut(self, data: ReadableBuffer) -> int:
+        """The length of the whole records that `data` starts with."""
+    def fill(self, data: ReadableBuffer) -> None: ...
+    def spans(self) -> list[tuple[int, int]]:
+        """Each message's offset and size in `messages`."""
+    @property
+    def consumed(self) -> int: ...
+    @property
+    def messages(self) -> memoryview: ...
+    @property
+    def digests(self) -> memoryview: ...
+    @property
+    def aside(self) -> memoryview: ...
+    @property
+    def remarks(self) -> memoryview: ...
+    @property
+    def places(self) -> int: ...
+    @property
+    def fault(self) -> str | None: ...
+
+class Survey:
+    """Follows batches in order. A batch's input must still be in place when it is added."""
+
+    def __init__(self, bam: bool = False, by_name: bool = False) -> None: ...
+    def add(self, batch: Batch, before: int) -> None: ...
+    def reaches(self) -> list[tuple[bytes, int, int]]:
+        """Each contig's name (in a BAM, its id's four bytes), its last base reached, and the place that reaches it."""
+    @property
+    def coordinate_break(self) -> int | None: ...
+    @property
+    def name_break(self) -> int | None: ...
+    @property
+    def paired(self) -> bool: ...
+
+def match_mates(first: ReadableBuffer, second: ReadableBuffer) -> tuple[int, int, int]:
+    """How many names, one to a line, the two lists open with that are mates, and their bytes in each list."""

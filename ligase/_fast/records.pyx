@@ -1,0 +1,208 @@
+"""Canonicalises and hashes runs of whole records, with the GIL released. The formats themselves are in `c/`."""
+
+from cpython.buffer cimport PyBUF_READ
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+from ligase._fast.text cimport Text, text_of
+
+
+cdef extern from "c/batch.h" nogil:
+    const size_t C_SIZE_LIMIT "SIZE_LIMIT"
+
+    ctypedef struct Buffer:
+        uint8_t *data
+        size_t size
+
+    ctypedef struct Span:
+        size_t offset
+        size_t size
+
+    ctypedef struct CBatch "Batch":
+        bint surveying
+        int32_t references
+        Buffer messages
+        Buffer spans
+        Buffer digests
+        Buffer aside
+        Buffer remarks
+        size_t places
+        const char *fault
+
+    ctypedef const char *(*Kernel "Kernel *")(CBatch *, Text) noexcept nogil
+    ctypedef size_t (*Cutter "Cutter *")(Text) noexcept nogil
+
+    const char *bam_kernel(CBatch *, Text)
+    const char *vcf_kernel(CBatch *, Text)
+    const char *bed_kernel(CBatch *, Text)
+    const char *gff_kernel(CBatch *, Text)
+    const char *fastq_kernel(CBatch *, Text)
+    const char *fasta_kernel(CBatch *, Text)
+    const char *joined_kernel(CBatch *, Text)
+    const char *whole_kernel(CBatch *, Text)
+    size_t bam_cutter(Text)
+    size_t line_cutter(Text)
+    size_t fastq_cutter(Text)
+    size_t fasta_cutter(Text)
+    bint batch_fill(CBatch *, Kernel, Text)
+    void batch_free(CBatch *)
+    const char *lanes_choose(int)
+
+
+cdef extern from "c/fastq.h" nogil:
+    size_t take_mates(Text *, Text *)
+
+
+cdef extern from "c/survey.h" nogil:
+    ctypedef struct Reach:
+        uint8_t *name
+        size_t name_size
+        int64_t end
+        uint64_t place
+
+    ctypedef struct CSurvey "Survey":
+        bint bam
+        bint by_name
+        Reach *contigs
+        size_t count
+        uint64_t coordinate_break
+        uint64_t natural_break
+        uint64_t lexical_break
+        bint paired
+
+    bint survey_add(CSurvey *, const CBatch *, uint64_t)
+    void survey_free(CSurvey *)
+
+
+SIZE_LIMIT = C_SIZE_LIMIT
+
+
+def choose_lanes(bint portable):
+    return lanes_choose(portable).decode()
+
+
+cdef view(Buffer buffer):
+    if not buffer.size:
+        return memoryview(b"")
+    return PyMemoryView_FromMemory(<char *>buffer.data, buffer.size, PyBUF_READ)
+
+
+cdef class Batch:
+    cdef CBatch batch
+    cdef Kernel kernel
+    cdef Cutter cutter
+    cdef readonly size_t consumed
+
+    def __cinit__(self, str format, bint surveying=False, int32_t references=0):
+        self.batch.surveying = surveying
+        self.batch.references = references
+        self.cutter = line_cutter
+        if format == "bam":
+            self.kernel, self.cutter = bam_kernel, bam_cutter
+        elif format == "fastq":
+            self.kernel, self.cutter = fastq_kernel, fastq_cutter
+        elif format == "fasta":
+            self.kernel, self.cutter = fasta_kernel, fasta_cutter
+        elif format == "vcf":
+            self.kernel = vcf_kernel
+        elif format == "bed":
+            self.kernel = bed_kernel
+        elif format == "gff":
+            self.kernel = gff_kernel
+        elif format == "joined":
+            self.kernel = joined_kernel
+        elif format == "whole":
+            self.kernel = whole_kernel
+        else:
+            raise ValueError(f"no kernel reads {format}")
+
+    def __dealloc__(self):
+        batch_free(&self.batch)
+
+    def cut(self, const uint8_t[::1] data):
+        cdef size_t whole
+        with nogil:
+            whole = self.cutter(text_of(data))
+        return whole
+
+    def fill(self, const uint8_t[::1] data):
+        cdef bint filled
+        self.consumed = data.shape[0]
+        with nogil:
+            filled = batch_fill(&self.batch, self.kernel, text_of(data))
+        if not filled:
+            raise MemoryError
+
+    def spans(self):
+        cdef Span *spans = <Span *>self.batch.spans.data
+        return [(spans[i].offset, spans[i].size) for i in range(self.batch.spans.size // sizeof(Span))]
+
+    @property
+    def messages(self):
+        return view(self.batch.messages)
+
+    @property
+    def digests(self):
+        return view(self.batch.digests)
+
+    @property
+    def aside(self):
+        return view(self.batch.aside)
+
+    @property
+    def remarks(self):
+        return view(self.batch.remarks)
+
+    @property
+    def places(self):
+        return self.batch.places
+
+    @property
+    def fault(self):
+        return self.batch.fault.decode() if self.batch.fault else None
+
+
+cdef class Survey:
+    cdef CSurvey survey
+
+    def __cinit__(self, bint bam=False, bint by_name=False):
+        self.survey.bam = bam
+        self.survey.by_name = by_name
+
+    def __dealloc__(self):
+        survey_free(&self.survey)
+
+    def add(self, Batch batch not None, uint64_t before):
+        cdef bint added
+        with nogil:
+            added = survey_add(&self.survey, &batch.batch, before)
+        if not added:
+            raise MemoryError
+
+    def reaches(self):
+        cdef Reach *at = self.survey.contigs
+        return [(at[i].name[:at[i].name_size], at[i].end, at[i].place) for i in range(self.survey.count)]
+
+    @property
+    def coordinate_break(self):
+        return self.survey.coordinate_break or None
+
+    @property
+    def name_break(self):
+        if self.survey.natural_break and self.survey.lexical_break:
+            return max(self.survey.natural_break, self.survey.lexical_break)
+
+    @property
+    def paired(self):
+        return self.survey.paired
+
+
+def match_mates(const uint8_t[::1] first, const uint8_t[::1] second):
+    cdef Text a = text_of(first), b = text_of(second)
+    cdef size_t count
+    with nogil:
+        count = take_mates(&a, &b)
+    return count, first.shape[0] - a.size, second.shape[0] - b.size
+
+
+lanes_choose(False)

@@ -1,0 +1,126 @@
+"""Sorts any number of digests in bounded memory.
+
+Digests are uniform, so they are dealt into 256 buckets by their first byte, and each bucket is sorted on its own, in
+cache. When memory is full the buckets are appended to a spill file. A bucket that is still too large to sort at once
+is dealt again by its next byte. The spill file has no name, so it is gone however the process ends.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from threading import Lock
+from typing import IO
+
+from ligase._fast import digests
+from ligase._fast.crew import Crew
+from ligase.errors import LigaseError
+
+DIGEST = 32
+DEFAULT_MEMORY = 320 << 20
+LEAST_MEMORY = 4 << 20
+_FEW = 1 << 20  # bytes of digests that are sorted without buckets
+_PART = 1 << 20  # bytes that are read back at once
+
+
+def nameless_file(folder: os.PathLike[str] | None) -> IO[bytes]:
+    import tempfile
+
+    return tempfile.TemporaryFile(dir=folder)
+
+
+class Sorter:
+    def __init__(self, memory: int, jobs: int, folder: os.PathLike[str] | None, byte: int = 0) -> None:
+        self.size = 0
+        self._memory, self._jobs, self._folder, self._byte = memory, jobs, folder, byte
+        self._few = bytearray()
+        self._deck: digests.Deck | None = None
+        self._spill: IO[bytes] | None = None
+        self._spilled: dict[int, list[tuple[int, int]]] = {}
+
+    def add(self, data: bytes | memoryview) -> None:
+        self.size += len(data)
+        if self._deck is None:
+            self._few += data
+            if len(self._few) <= _FEW:
+                return
+            # The last quarter is for sorting.
+            self._deck = digests.Deck(self._memory * 3 // 4, self._byte)
+            data, self._few = memoryview(self._few), bytearray()
+        rest = memoryview(data)
+        while rest := rest[self._deck.deal(rest) :]:
+            self._write_out(self._deck)
+
+    def drain(self, consume: Callable[[bytes], object]) -> None:
+        """Hand over all the digests in order, a part at a time. The parts are sorted in parallel."""
+        if self._deck is None:
+            consume(digests.sort(self._few, self._byte))
+            return
+        crew, tickets, taking = Crew(self._jobs), count(), Lock()
+        in_order = crew.turnstile()
+
+        def work() -> bool:
+            with taking:
+                bucket = next(tickets)
+            if bucket >= 256:
+                return False
+            hand_over = self._prepare(bucket, consume)
+            in_order.enter(bucket)
+            hand_over()
+            in_order.leave()
+            return True
+
+        crew.run(lambda: work)
+
+    def close(self) -> None:
+        self._deck = None
+        if self._spill:
+            self._spill.close()
+
+    def _write_out(self, deck: digests.Deck) -> None:
+        try:
+            self._spill = self._spill or nameless_file(self._folder)
+            for bucket in range(256):
+                if data := deck.gather(bucket):
+                    self._spilled.setdefault(bucket, []).append((self._spill.tell(), len(data)))
+                    self._spill.write(data)
+            self._spill.flush()
+        except OSError as error:
+            where = self._folder or "the temporary folder (TMPDIR)"
+            raise LigaseError(
+                f"cannot spill sorted digests to {where}: {error.strerror}. They take 32 bytes a record. "
+                "Free some space there, or raise --sort-memory."
+            ) from None
+        deck.clear()
+
+    def _parts(self, bucket: int) -> Iterator[bytes]:
+        assert self._deck
+        for offset, size in self._spilled.get(bucket, ()):
+            assert self._spill
+            for at in range(0, size, _PART):
+                yield os.pread(self._spill.fileno(), min(_PART, size - at), offset + at)
+        yield self._deck.gather(bucket)
+
+    def _prepare(self, bucket: int, consume: Callable[[bytes], object]) -> Callable[[], object]:
+        assert self._deck
+        size = self._deck.size(bucket) + sum(size for _, size in self._spilled.get(bucket, ()))
+        # Each thread holds a bucket twice over: as gathered, and sorted.
+        if size <= max(self._memory // 8 // self._jobs, _FEW):
+            return partial(consume, digests.sort(b"".join(self._parts(bucket)), self._byte + 1))
+        return partial(self._deal_again, bucket, consume)
+
+    def _deal_again(self, bucket: int, consume: Callable[[bytes], object]) -> None:
+        first = next(part for part in self._parts(bucket) if part)[:DIGEST]
+        if all(part == first * (len(part) // DIGEST) for part in self._parts(bucket)):
+            for part in self._parts(bucket):  # one repeated record, which no dealing would ever divide
+                consume(part)
+            return
+        inner = Sorter(max(self._memory // 4, LEAST_MEMORY), self._jobs, self._folder, self._byte + 1)
+        try:
+            for part in self._parts(bucket):
+                inner.add(part)
+            inner.drain(consume)
+        finally:
+            inner.close()

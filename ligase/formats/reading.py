@@ -1,0 +1,155 @@
+"""One pass over one dataset: what a format's module reads with, and where it puts what it finds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from ligase._fast.pump import Feed, pump
+from ligase._fast.records import SIZE_LIMIT, Batch, Survey
+from ligase._fast.sorter import DEFAULT_MEMORY, DIGEST, Sorter
+from ligase._fast.source import BLOCK, Malformed, Source
+from ligase.formats.digest import Field, text
+from ligase.formats.facts import Extent, Facts
+from ligase.notes import Note, about_sample
+
+_SAMPLE_AT_MOST = 4 << 20
+
+
+class Listener:
+    """Sees a pass's records, for `diff`. This one ignores them."""
+
+    def in_file_order(self, digests: bytes | memoryview) -> None: ...
+    def in_sorted_order(self, digests: bytes) -> None: ...
+    def batch(self, mate: int, batch: Batch) -> None: ...
+
+
+class Options(NamedTuple):
+    jobs: int = 1
+    surveying: bool = True
+    """Whether to find the layout, the facts and the byte hash, as well as the canonical digest."""
+    sampling: bool = False
+    """Whether to stop after the header and the first records."""
+    format: str | None = None
+    reference: str | os.PathLike[str] | None = None
+    sort_memory: int = DEFAULT_MEMORY
+    spill: os.PathLike[str] | None = None
+    watch: Callable[[int], object] = bool
+    """Told how many more bytes have been read, often. It may raise, to stop the pass."""
+    listener: Listener = Listener()
+
+
+class Reading:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.meaning: list[Field] = []
+        self.layout: list[Field] = []
+        self.notes: list[Note] = []
+        self.records = 0
+        self.complete = True
+        self.aside = blake3()
+        self._order = blake3()
+        self._sorter = Sorter(options.sort_memory, options.jobs, options.spill)
+
+    def close(self) -> None:
+        self._sorter.close()
+
+    def note_samples(self, samples: Sequence[str]) -> None:
+        self.notes += filter(None, map(about_sample, samples))
+
+    def note_line_ends(self, source: Source) -> None:
+        """Refuse a byte-order mark, which tools take for part of the first name, and keep CRLF in the layout."""
+        if source.held.startswith(b"\xef\xbb\xbf"):
+            raise Malformed("line 1: it starts with a byte-order mark, which tools misread; save it as plain UTF-8")
+        newline = source.held.find(b"\n")
+        if source.held[max(newline - 1, 0) : newline + 1] == b"\r\n":
+            self.layout.append(("line ends", b"CRLF"))
+
+    def add_records(self, digests: bytes | memoryview) -> None:
+        self.records += len(digests) // DIGEST
+        if self.options.sampling:
+            return
+        self.options.listener.in_file_order(digests)
+        self._sorter.add(digests)
+        if self.options.surveying:
+            self._order.update(digests)
+
+    def pump(self, *feeds: Feed) -> None:
+        if self.options.sampling:
+            for feed in feeds:
+                self._keep_sample(feed)
+        pump(feeds, self.options.jobs)
+
+    def read_located(
+        self,
+        source: Source,
+        kernel: str,
+        *,
+        before: int = 0,
+        unit: str = "line",
+        contigs: Sequence[str] = (),
+        by_name: bool = False,
+        also: Callable[[Batch, int], None] | None = None,
+    ) -> Facts:
+        """Read records that lie on contigs. A BAM's give a number, which `contigs` names."""
+        survey = Survey(kernel == "bam", by_name)
+
+        def fold(batch: Batch, before: int) -> None:
+            self.options.listener.batch(0, batch)
+            self.add_records(batch.digests)
+            self.aside.update(batch.aside)
+            survey.add(batch, before)
+            if also:
+                also(batch, before)
+
+        self.pump(Feed(source, partial(Batch, kernel, self.options.surveying, len(contigs)), fold, unit, before))
+        self.fold_records()
+        reaches = survey.reaches()
+        if kernel == "bam":
+            ids = ((int.from_bytes(name, "little", signed=True), end, place) for name, end, place in reaches)
+            extents = tuple(Extent(contigs[id], end, place) for id, end, place in ids if id >= 0)
+        else:
+            extents = tuple(Extent(text(name), end, place) for name, end, place in reaches)
+        return Facts(
+            complete=self.complete,
+            extents=extents,
+            coordinate_break=survey.coordinate_break,
+            name_break=survey.name_break,
+            paired=survey.paired if kernel == "bam" and self.records else None,
+        )
+
+    def fold_records(self) -> None:
+        """Close the digests over the records: sorted for the meaning, and as they came for the layout."""
+        fold = blake3()
+
+        def consume(digests: bytes) -> None:
+            self.options.watch(0)
+            self.options.listener.in_sorted_order(digests)
+            fold.update(digests)
+
+        self._sorter.drain(consume)
+        self.meaning.append(("records", fold.digest()))
+        self.layout += [("order", self._order.digest()), ("aside", self.aside.digest())]
+
+    def _keep_sample(self, feed: Feed) -> None:
+        source, batch, size = feed.source, feed.new_batch(), BLOCK
+        while source.hold(size) and size < _SAMPLE_AT_MOST and not batch.cut(source.held):
+            size *= 2
+        if not source.ended:
+            del source.held[batch.cut(source.held) :]
+            source.ended, self.complete = True, False
+
+
+def read_line(source: Source) -> bytes:
+    """Use up one line of a header, with its ending."""
+    searched = 0
+    while (newline := source.held.find(b"\n", searched)) < 0 and not source.ended:
+        searched = len(source.held)
+        if searched > SIZE_LIMIT:
+            raise Malformed("a line of the header is over the limit of 512 MiB")
+        source.hold(searched + BLOCK)
+    return source.read(newline + 1 if newline >= 0 else len(source.held))

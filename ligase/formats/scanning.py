@@ -1,0 +1,202 @@
+"""Reads a dataset as its kind: chooses the format's module, makes the digests, and falls back to the bytes.
+
+Nothing is skipped. A file that will not parse hashes as its bytes, which can cost a rerun and never gives two different
+files one digest.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from threading import Event
+from typing import NamedTuple
+
+from ligase._fast.source import BLOCK, Malformed, Source
+from ligase.errors import Cancelled, InputError, UsageError
+from ligase.formats import bam, fasta, fastq, intervals, opaque, vcf
+from ligase.formats.digest import Field, digest_of
+from ligase.formats.encoding import KIND_OF, format_named, identify
+from ligase.formats.facts import Encoding, Facts, Scan
+from ligase.formats.files import Opened, PathLike
+from ligase.formats.reading import Options, Reading
+from ligase.notes import Note
+
+_READERS: dict[str, Callable[[Sequence[Source], Reading], Facts]] = {
+    "bam": bam.read,
+    "sam": bam.read,
+    "cram": bam.read,
+    "vcf": vcf.read,
+    "bcf": vcf.read_decoded,
+    "fastq": fastq.read,
+    "fasta": fasta.read,
+    "bed": intervals.read_bed,
+    "gff": intervals.read_gff,
+    "gtf": intervals.read_gff,
+    "table": opaque.read_table,
+}
+_DECODED = ("sam", "cram", "bcf")
+_EXPECTED = {
+    "Alignment": "BAM, SAM or CRAM",
+    "Variants": "VCF or BCF",
+    "Reads": "FASTQ",
+    "Reference": "FASTA",
+    "Intervals": "BED, GFF3 or GTF",
+}
+KINDS = (*_EXPECTED, "Table", "File", "Directory")
+_FORMAT_WHEN_EMPTY = {"Reads": "fastq", "Reference": "fasta", "Intervals": "bed"}
+_EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+class WrongKind(Malformed):
+    """A sound file of another kind, or one with nothing in it."""
+
+
+class Examined(NamedTuple):
+    scan: Scan
+    meaning: list[Field]
+    layout: list[Field]
+    fault: Malformed | None
+
+
+def scan(
+    paths: Sequence[PathLike],
+    kind: str,
+    *,
+    jobs: int = 1,
+    format: str | None = None,
+    reference: PathLike | None = None,
+    spill: os.PathLike[str] | None = None,
+    cancel: Event | None = None,
+) -> Scan:
+    """One full pass. It refuses no content: a file that will not parse has the form `bytes`, and a note saying why."""
+
+    def watch(_count: int) -> None:
+        if cancel and cancel.is_set():
+            raise Cancelled("hashing was stopped")
+
+    result = examine(paths, kind, Options(jobs, format=format, reference=reference, spill=spill, watch=watch))
+    if result.fault:
+        with suppress(InputError):  # what the header says still holds, and the checker can use it
+            facts = peek(paths, kind, format=format, reference=reference)
+            return result.scan._replace(facts=facts._replace(complete=False))
+        return result.scan._replace(facts=Facts(complete=False))
+    return result.scan
+
+
+def peek(
+    paths: Sequence[PathLike], kind: str, *, format: str | None = None, reference: PathLike | None = None
+) -> Facts:
+    """What the header and the first records say, in a time that does not grow with the file."""
+    if kind == "Directory":
+        return Facts()
+    result = examine(paths, kind, Options(sampling=True, format=format, reference=reference))
+    if result.fault and any(encoding.format != "empty" for encoding in result.scan.encodings):
+        raise refusal(paths, kind, result.fault)
+    return result.scan.facts
+
+
+def refusal(paths: Sequence[PathLike], kind: str, fault: Malformed) -> InputError:
+    remedy = "Check that it is the file you meant" if isinstance(fault, WrongKind) else "Mend it, or fetch it again"
+    return InputError(f"cannot read {' and '.join(map(os.fspath, paths))} as {kind}: {fault}. {remedy}.")
+
+
+def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Examined:
+    """Read the files of one dataset as `kind`, or as whatever the first is."""
+    if len(paths) != 1 and not (len(paths) == 2 and kind == "Reads"):
+        raise UsageError(f"{kind or 'a dataset'} is one file (only Reads may be two), and {len(paths)} were given.")
+    if kind == "Directory" or (kind is None and paths[0] != "-" and os.path.isdir(paths[0])):
+        return _examine_folder(paths[0], options)
+    with ExitStack() as stack:
+        hashing = options.surveying and not options.sampling
+        files = [stack.enter_context(Opened(path, hashing, options.watch)) for path in paths]
+        sources = [Source(file) for file in files]
+        fault = _hold_starts(sources)
+        encodings = [identify(source, file.name, options.format) for source, file in zip(sources, files, strict=True)]
+        named = options.format or format_named(files[0].name)
+        kind = kind or encodings[0].kind or (encodings[0].format == "empty" and KIND_OF.get(named or "")) or "File"
+        if kind == "Table":
+            compression = sources[0].compression
+            encodings = [Encoding("table", compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
+
+        reading, facts = stack.enter_context(closing(Reading(options))), Facts()
+        if kind != "File" and not fault:
+            try:
+                facts = _read(files, sources, _format_to_read(kind, encodings, named), reading)
+            except Malformed as error:
+                fault = error
+        as_bytes = kind == "File" or fault
+        raw = tuple(file.raw_digest() for file in files) if hashing or (as_bytes and not options.sampling) else ()
+
+    if as_bytes:
+        fault = None if kind == "File" else fault
+        meaning = [("bytes", bytes.fromhex(digest)) for digest in raw]
+        notes = (Note("bytes-fallback", str(fault)),) if fault else ()
+        return Examined(_scan_of_bytes(kind, encodings, raw, meaning, notes), meaning, [], fault)
+    canonical, layout = digest_of(kind, "canonical", reading.meaning), digest_of(kind, "layout", reading.layout)
+    notes = tuple(dict.fromkeys(reading.notes))
+    result = Scan(kind, tuple(encodings), raw, "canonical", canonical, layout, reading.records, notes, facts)
+    return Examined(result, reading.meaning, reading.layout, None)
+
+
+def _scan_of_bytes(
+    kind: str, encodings: list[Encoding], raw: tuple[str, ...], meaning: list[Field], notes: tuple[Note, ...] = ()
+) -> Scan:
+    canonical, layout = digest_of(kind, "bytes", meaning), digest_of(kind, "layout", [])
+    return Scan(kind, tuple(encodings), raw, "bytes", canonical, layout, None, notes, Facts())
+
+
+def _examine_folder(folder: PathLike, options: Options) -> Examined:
+    meaning = list(opaque.list_folder(folder, options.watch))
+    result = _scan_of_bytes("Directory", [Encoding("directory", "none", "Directory", "")], (), meaning)
+    return Examined(result._replace(raw=(result.canonical,)), meaning, [], None)
+
+
+def _hold_starts(sources: list[Source]) -> Malformed | None:
+    try:
+        for source in sources:
+            source.hold(BLOCK)
+    except Malformed as fault:
+        return fault
+    return None
+
+
+def _format_to_read(kind: str, encodings: list[Encoding], named: str | None) -> str:
+    formats = []
+    for encoding in encodings:
+        if encoding.kind not in (kind, None):
+            raise WrongKind(f"it holds {encoding.kind} ({encoding.format.upper()}), not {_EXPECTED[kind]}")
+        if encoding.format == "empty" and kind not in _FORMAT_WHEN_EMPTY:
+            raise WrongKind("it is empty, without even a header")
+        if encoding.format == "unknown" and kind not in _FORMAT_WHEN_EMPTY:
+            raise Malformed(f"it does not start as {_EXPECTED[kind]} does")
+        # Where the start is not understood, the likeliest format's reader says what is wrong with it.
+        likeliest = named if named and KIND_OF.get(named) == kind else _FORMAT_WHEN_EMPTY.get(kind, "")
+        formats.append(encoding.format if encoding.kind else likeliest)
+    return formats[0]
+
+
+def _read(files: list[Opened], sources: list[Source], format: str, reading: Reading) -> Facts:
+    if format in _DECODED:
+        from ligase.formats.decoding import decoded
+
+        with decoded(files[0], sources[0], format, reading.options) as output:
+            output.hold(BLOCK)
+            facts = _READERS[format]([output], reading)
+    else:
+        facts = _READERS[format](sources, reading)
+    for file, source in zip(files, sources, strict=True):
+        if source.compression == "bgzf" and not _ends_properly(file, source):
+            # Text is often written without the block (bcl2fastq's is), and a cut rarely falls between two lines.
+            if format in ("bam", "bcf"):
+                raise Malformed("it lacks the end-of-file block, so it was cut short or is still being written")
+            if format != "fastq":
+                reading.notes.append(Note("no-eof-block", format.upper()))
+    return facts
+
+
+def _ends_properly(file: Opened, source: Source) -> bool:
+    if not file.regular:
+        return source.closed_by_empty_block
+    size = os.fstat(file.file.fileno()).st_size
+    return os.pread(file.file.fileno(), len(_EOF_BLOCK), max(size - len(_EOF_BLOCK), 0)) == _EOF_BLOCK
