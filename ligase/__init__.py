@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from ligase.kinds.sheets import sample_sheet
     from ligase.notes import Note
     from ligase.pipeline import Pipeline
+    from ligase.run.report import RunReport, StepRun
     from ligase.settings import configure, param
     from ligase.steps.lifting import liftover
     from ligase.steps.renaming import rename_contigs
@@ -45,10 +46,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Alignment", "AnyOrder", "CheckError", "Cohort", "Cores", "Dataset", "Deferred", "Directory", "Exact", "File",
     "Gives", "Indexed", "InputError", "Intervals", "Json", "LigaseError", "Note", "Pipeline", "Problem", "Reads",
-    "Reference", "Requires", "Step", "StepDefinitionError", "Table", "Unrelated", "UsageError", "Variants",
-    "__version__", "alignment", "build", "configure", "diff", "directory", "file", "handle", "intervals", "liftover",
-    "param", "reads", "reference", "rename_contigs", "sample_sheet", "samples", "sh", "step", "table", "variants",
-    "write",
+    "Reference", "Requires", "RunReport", "Step", "StepDefinitionError", "StepRun", "Table", "Unrelated",
+    "UsageError", "Variants", "__version__", "alignment", "build", "configure", "diff", "directory", "file", "handle",
+    "intervals", "liftover", "param", "reads", "reference", "rename_contigs", "sample_sheet", "samples", "sh", "step",
+    "table", "variants", "write",
 ]  # fmt: skip
 
 _HOMES = {
@@ -67,6 +68,7 @@ _HOMES = {
     "kinds.sheets": "sample_sheet",
     "notes": "Note",
     "pipeline": "Pipeline",
+    "run.report": "RunReport StepRun",
     "settings": "configure param",
     "steps.lifting": "liftover",
     "steps.renaming": "rename_contigs",

@@ -8,6 +8,13 @@ from typing import NamedTuple
 WORDING = {
     "bytes-fallback": "hashed as its bytes, so any change to it counts as a new result: {value}",
     "no-eof-block": "the {value} file lacks its end-of-file block, so it may have been cut short",
+    "empty-input": "{value} is empty, and is taken as a file with no records",
+    "file-of-two-samples": "{value}",
+    "contigs-not-in-reference": "{value}. Tools will pass over the records that lie there",
+    "some-alleles-differ": "{value}. So few suggest stray records, not another build",
+    "contigs-kept": "these contigs have no other name to take, and keep their own: {value}",
+    "contigs-dropped": "these contigs have no counterpart with the same sequence, and were left out: {value}",
+    "not-lifted": "{value}",
     "sample-is-absolute-path": (
         "the sample name {value!r} is an absolute path, so this result's digest holds on this machine alone. "
         "Give the alignment a read group with an SM tag"

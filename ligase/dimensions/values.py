@@ -82,10 +82,16 @@ class Genome:
     contigs: tuple[Sequence, ...]
     dictionary: bool
     """Whether these were listed in order, by a header or a FASTA. If not, they are only those seen in records."""
+    complete: bool = True
+    """False while only the first records have been read."""
 
     @cached_property
     def by_name(self) -> dict[str, Sequence]:
         return {contig[0]: contig for contig in self.contigs}
+
+    @cached_property
+    def lengths(self) -> dict[str, int | None]:
+        return {name: length for name, length, _ in self.contigs}
 
     def __str__(self) -> str:
         if len(self.contigs) == 1 and self.contigs[0][1]:

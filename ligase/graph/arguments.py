@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Hashable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import fields, is_dataclass
@@ -11,20 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ligase.errors import UsageError
-from ligase.graph.nodes import Binding, Location, Output, Source
+from ligase.graph.nodes import Binding, Output, Source
 from ligase.graph.signature import InputSpec, Signature
 from ligase.kinds.datasets import ContigName, Dataset
 
 _PLAIN = (str, int, bool, type(None))
-_ENGINE = str(Path(__file__).parents[1]) + "/"
-
-
-def caller() -> Location:
-    """The user's line that led here."""
-    frame = sys._getframe(2)
-    while frame.f_back and frame.f_code.co_filename.startswith(_ENGINE):
-        frame = frame.f_back
-    return Location(frame.f_code.co_filename, frame.f_lineno)
 
 
 def bind(

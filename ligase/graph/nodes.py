@@ -7,28 +7,19 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 from types import CodeType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ligase.dimensions.values import PAIRED, SINGLE
 from ligase.errors import StepDefinitionError, UsageError
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.template import Placeholder
-from ligase.kinds.datasets import KINDS, Dataset
+from ligase.kinds.datasets import KINDS, Dataset, common
+from ligase.kinds.location import Location
 
 if TYPE_CHECKING:
     from ligase.graph.steps import Step
 
 _FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
-
-
-class Location(NamedTuple):
-    """Where in the user's code a step was called."""
-
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file.rpartition('/')[2]}:{self.line}"
 
 
 class Node:
@@ -68,10 +59,7 @@ class Node:
         if not ranks:
             return None, {}
         first, *others = ranks[min(ranks)]
-        meta = first.meta
-        for other in others:
-            if other.meta is not meta:
-                meta = {column: value for column, value in meta.items() if other.meta.get(column) == value}
+        meta = common([first.meta, *(other.meta for other in others)]) if others else first.meta
         return (first.sample if all(other.sample == first.sample for other in others) else None), meta
 
     @property

@@ -16,6 +16,7 @@ from ligase.graph import arguments, signature, template
 from ligase.graph.nodes import Node, Output
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.signature import InputSpec, OutputSpec, Signature
+from ligase.kinds.location import caller
 
 Takes = ParamSpec("Takes")
 Makes = TypeVar("Makes")
@@ -68,7 +69,7 @@ class Step(Generic[Takes, Makes]):
         inputs, params, identity = arguments.bind(self.name, self.signature, args, kwargs)
         node = self._nodes.get(identity)
         if node is None:
-            node = self._nodes[identity] = Node(self, inputs, params, arguments.caller())
+            node = self._nodes[identity] = Node(self, inputs, params, caller())
         returns = self.signature.returns
         return cast(Makes, returns(*node.outputs) if returns else Output(node))
 

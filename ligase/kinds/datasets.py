@@ -6,13 +6,46 @@ with, it has no files, since they may not exist yet. Inside a `write` function i
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ligase.errors import StepDefinitionError, UsageError
+from ligase.notes import Note
+
+
+class Columns(dict[str, str]):
+    """A sheet's row. A column is found whatever the case of its name."""
+
+    def _spelt(self, name: object) -> str | None:
+        return next((own for own in self if own.casefold() == str(name).casefold()), None)
+
+    def __missing__(self, name: str) -> str:
+        if (own := self._spelt(name)) is None:
+            raise NoSuchColumn(f"there is no column {name!r} on which the sample's rows agree. It has {list(self)}.")
+        return self[own]
+
+    def __contains__(self, name: object) -> bool:
+        return self._spelt(name) is not None
+
+    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+class NoSuchColumn(UsageError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def common(rows: Sequence[Mapping[str, str]]) -> Mapping[str, str]:
+    """The columns on which these rows agree."""
+    shared = rows[0]
+    for row in rows:
+        if shared and row is not shared and row != shared:
+            shared = Columns({name: value for name, value in shared.items() if row.get(name) == value})
+    return shared
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +72,13 @@ class Dataset:
     """Its lanes, if there are several."""
     shown: str = ""
     """What messages call it: the path as the user gave it, or in a step's body the parameter's name."""
+    listed: bool = False
+    """Whether the user named its sample. One that is guessed from a file's name only labels it, and is not compared."""
+    loaded_at: str = ""
+    """The user's file and line."""
+    whole: Self | None = None
+    """What it was split from."""
+    notes: tuple[Note, ...] = ()
 
     @property
     def path(self) -> Path:
@@ -63,7 +103,7 @@ class Dataset:
 
     @cached_property
     def _identity(self) -> tuple[object, ...]:
-        return (self.kind, self.paths, self.sample, self.format, self.reference, self.parts)
+        return (self.kind, self.paths, self.sample, self.listed, self.format, self.reference, self.parts)
 
     @cached_property
     def _hash(self) -> int:

@@ -1,0 +1,110 @@
+"""What a file is about: each dimension with where it came from, or why it is unknown."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ligase import formats, notes
+from ligase.check import inputs
+from ligase.check.blame import Evidence
+from ligase.check.problems import counted
+from ligase.dimensions.values import DIMENSIONS, OPAQUE, Genome, Names
+from ligase.errors import UsageError
+from ligase.formats.encoding import KIND_OF, format_named
+from ligase.formats.files import PathLike
+from ligase.graph.profiles import Gap, Known
+from ligase.kinds import loaders
+from ligase.kinds.datasets import KINDS, Dataset
+from ligase.notes import Note
+
+_TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods")
+
+
+class Reading(NamedTuple):
+    """One dimension of a file."""
+
+    value: str | None
+    """None where it is unknown."""
+    basis: str
+    """Where the value came from, or why there is none."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    path: str
+    kind: str
+    format: str
+    dimensions: dict[str, Reading]
+    notes: tuple[Note, ...] = ()
+
+    def __getitem__(self, dimension: str) -> Reading:
+        return self.dimensions[dimension]
+
+    def __str__(self) -> str:
+        rows = [(name, value or "unknown", basis) for name, (value, basis) in self.dimensions.items()]
+        names, values = (max((len(row[n]) for row in rows), default=0) for n in (0, 1))
+        lines = [f"  {name:{names}}   {value:{values}}   {basis}" for name, value, basis in rows]
+        heading = f"{self.path}: {self.kind}" + (f" ({self.format})" if self.format else "")
+        return "\n".join([heading, *(lines or ["  it has no dimensions"]), *(f"  note: {note}" for note in self.notes)])
+
+
+def inspect(
+    path: PathLike | Dataset, *, kind: type[Dataset] | str | None = None, reference: PathLike | None = None
+) -> Inspection:
+    """The dimensions of a file, or of a loaded dataset with its declarations. It reads what `check` would read."""
+    if isinstance(path, Dataset):
+        dataset, evidence = path, inputs.sampled(path)
+    else:
+        located = loaders.locate(path, folder=os.path.isdir(path))
+        dataset = _kind(located, kind)((located,), shown=os.fspath(path))
+        evidence = [] if dataset.kind in OPAQUE else [_read(dataset, reference)]
+    profile, _ = inputs.profile(dataset, evidence)
+    if dataset.kind == "Reads" and not isinstance(path, Dataset):
+        profile["pairing"] = Gap("one file does not show whether it has a mate", dataset)
+    dimensions = {name: _worded(profile[name]) for name in DIMENSIONS if name in profile}
+    named = (notes.about_sample(name) for each in evidence for name in each.facts.samples)
+    return Inspection(dataset.shown, dataset.kind, _format(dataset), dimensions, tuple(filter(None, named)))
+
+
+def _kind(path: os.PathLike[str], given: type[Dataset] | str | None) -> type[Dataset]:
+    if given is not None:
+        name = given if isinstance(given, str) else getattr(given, "kind", repr(given))
+        if found := next((each for each in KINDS.values() if each.kind.lower() == name.lower()), None):
+            return found
+        raise UsageError(f"{name} is not a kind. They are {', '.join(KINDS)}.")
+    if os.path.isdir(path):
+        return KINDS["Directory"]
+    name = os.fspath(path).lower().removesuffix(".gz")
+    opaque = "Table" if name.endswith(_TABLES) else "Json" if name.endswith(".json") else "File"
+    return KINDS[formats.sniff(path).kind or KIND_OF.get(format_named(name) or "", opaque)]
+
+
+def _read(dataset: Dataset, reference: PathLike | None) -> Evidence:
+    """Without the cache, which a look at a file should not leave behind."""
+    facts = formats.peek([dataset.shown], dataset.kind, reference=reference)
+    if dataset.kind in ("Reference", "Intervals"):
+        facts = formats.scan(dataset.paths, dataset.kind, jobs=os.cpu_count() or 1).facts
+    return Evidence(facts, formats.sniff(dataset.path).format, dataset.paths)
+
+
+def _format(dataset: Dataset) -> str:
+    if dataset.kind in OPAQUE:
+        return ""
+    encoding = formats.sniff(dataset.paths[0])
+    packed = encoding.compression != "none" and encoding.format not in ("bam", "bcf")
+    return (encoding.format.upper() if encoding.kind else encoding.format) + (
+        f", {encoding.compression}" if packed else ""
+    )
+
+
+def _worded(entry: Known | Gap) -> Reading:
+    if isinstance(entry, Gap):
+        return Reading(None, entry.reason)
+    value = entry.value
+    if isinstance(value, Genome) and len(value.contigs) > 1:
+        value = f"{counted(len(value.contigs), 'contig')}: {value}"
+    elif isinstance(value, Names) and len(value.members) > 7:
+        value = f"{len(value.members):,}: {value}"
+    return Reading(str(value), entry.basis)

@@ -1,0 +1,249 @@
+"""The one reader of the tables that people supply: sample sheets, lists, maps and results.
+
+It takes TSV, CSV, semicolons and workbooks, gzipped or not, and passes over what surrounds a table as people save it:
+a byte-order mark, title rows, blank rows, empty columns at either side, and spaces around cells. Cells stay text.
+"""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ligase.errors import InputError
+from ligase.formats.files import PathLike, open_plain
+
+VERSION = 1
+"""Moves when a file may be read differently, so that what was remembered of it is not used."""
+
+_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_DELIMITERS = "\t,;|"
+_SAMPLED_ROWS = 60
+_MOST_TITLE_ROWS = 30
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_COMMA_NUMBER = re.compile(r"([-+]?\d+(,\d+)?([eE][-+]?\d+)?|NA|NaN|-?Inf)?")
+_BREAKS = re.compile(r"\s*[\t\r\n]\s*")
+
+IsHeader = Callable[[list[str]], bool]
+
+
+class Row(NamedTuple):
+    number: int
+    """As an editor or a spreadsheet counts it, from 1."""
+    cells: list[str]
+
+
+def read(path: PathLike, *, sheet: str | None = None, is_header: IsHeader | None = None, columns: int = 1) -> list[Row]:
+    """The table's rows, all of one width. Its header, if it has one, is the first.
+
+    A caller that can tell the header says so with `is_header`; if no row satisfies it, the likeliest comes first.
+    One that needs several `columns` lets spaces separate them, where nothing else does.
+    """
+    name = os.fspath(path)
+    try:
+        with open_plain(path) as file:
+            data = file.read()
+    except (OSError, EOFError) as error:
+        raise InputError(f"cannot read {name}: {error}.") from None
+    if data.startswith(_WORKBOOKS):
+        rows, delimiter = _worksheet(name, data, sheet, is_header), ""
+    elif sheet is not None:
+        raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}.")
+    else:
+        rows, delimiter = _delimited(name, _text(name, data), is_header, columns)
+    rows = _squared(name, _without_title([row for row in rows if any(row.cells)], is_header))
+    if delimiter == ";":
+        _mend_decimal_commas(rows)
+    return rows
+
+
+def as_tsv(rows: Iterable[Row]) -> bytes:
+    return "".join("\t".join(row.cells) + "\n" for row in rows).encode()
+
+
+def _text(name: str, data: bytes) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+    else:
+        if "\0" not in text:
+            return text
+        line = text.count("\n", 0, text.index("\0")) + 1
+    raise InputError(
+        f'{name}, line {line}: this is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8") or as .xlsx.'
+    )
+
+
+def _tidy(cell: str) -> str:
+    return cell.strip() if cell.isprintable() else _BREAKS.sub(" ", cell.strip())
+
+
+def _parsed(text: str, delimiter: str, quoted: bool = True) -> Iterator[Row]:
+    lines = io.StringIO(text, newline=None)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)  # type: ignore[arg-type]
+    number = 1
+    try:
+        for cells in reader:
+            yield Row(number, list(map(_tidy, cells)))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(number, error) from None
+
+
+def _rows(text: str, delimiter: str, limit: int | None = None) -> list[Row]:
+    try:
+        return list(islice(_parsed(text, delimiter), limit))
+    except csv.Error:
+        # TSV has no quoting of its own, though R and Excel add some: where it does not parse, quotes are just text.
+        if delimiter != "\t":
+            raise
+        return list(islice(_parsed(text, delimiter, quoted=False), limit))
+
+
+def _fit(text: str, delimiter: str, is_header: IsHeader | None) -> tuple[bool, float, bool, int]:
+    """How well a delimiter explains the first rows: by the header that it finds, then by rows of one width."""
+    rows: list[list[str]] = []
+    try:
+        for row in islice(_parsed(text, delimiter, quoted=delimiter != "\t"), _SAMPLED_ROWS + _MOST_TITLE_ROWS):
+            rows += [row.cells] if any(row.cells) else []
+    except csv.Error:
+        pass
+    headed = bool(is_header) and any(len(cells) > 1 and is_header(cells) for cells in rows)  # type: ignore[misc]
+    rows = [cells for cells in rows if not cells[0].startswith("#")]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return headed, 0.0, False, 0
+    # Tabs are seldom text, so they count even where rows are ragged.
+    width, count = widths.most_common(1)[0]
+    return headed, (widths.total() if delimiter == "\t" else count) / len(rows), delimiter == "\t", width
+
+
+def _delimited(name: str, text: str, is_header: IsHeader | None, columns: int) -> tuple[list[Row], str]:
+    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
+        delimiter, text = hint[1], text[hint.end() :]
+    else:
+        start = text[: 1 << 20]
+        fits = {each: _fit(start, each, is_header) for each in _DELIMITERS}
+        delimiter = max(fits, key=fits.__getitem__)
+        headed, share, _, _ = fits[delimiter]
+        if not headed and share < 0.5 and not (columns > 1 and share):
+            # R's write.table separates quoted cells by spaces.
+            spaced = (columns > 1 or start.startswith('"')) and _fit(start, " ", is_header)[1] >= 0.5
+            delimiter = " " if spaced else "\t"
+    try:
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        return _rows(text, delimiter), delimiter
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, row {error.args[0]}: a quotation mark is not closed, or has text after it."
+        ) from None
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return str(value.date())
+    return _tidy(str(value))
+
+
+def _worksheet(name: str, data: bytes, wanted: str | None, is_header: IsHeader | None) -> list[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        if wanted is not None and wanted not in book.sheet_names:
+            raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {', '.join(book.sheet_names)}.")
+        grids = {
+            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            for title in ([wanted] if wanted else visible)
+        }
+    except CalamineError as error:
+        raise InputError(f"cannot read {name} as a workbook: {error}. Save it again as .xlsx, or as CSV.") from None
+    sheets = {title: [Row(n, list(map(_cell, row))) for n, row in enumerate(grid, 1)] for title, grid in grids.items()}
+    filled = [title for title, rows in sheets.items() if any(any(row.cells) for row in rows)]
+    headed = [t for t in filled if is_header and any(is_header(row.cells) for row in sheets[t][:_MOST_TITLE_ROWS])]
+    choices = headed or filled
+    if len(choices) > 1:
+        raise InputError(f"{name} has several sheets that hold data ({', '.join(choices)}). Choose one with sheet=.")
+    return sheets[choices[0]] if choices else []
+
+
+def _span(cells: list[str]) -> int:
+    """How far a row's last filled cell is."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return end
+
+
+def _without_title(rows: list[Row], is_header: IsHeader | None) -> list[Row]:
+    for index, row in enumerate(rows[:_MOST_TITLE_ROWS] if is_header else ()):
+        if is_header and is_header(row.cells):
+            return rows[index:]
+    start = 0
+    while start < len(rows) - 1 and _is_title(rows[start], rows[start + 1 : start + _SAMPLED_ROWS]):
+        start += 1
+    return rows[start:]
+
+
+def _is_title(row: Row, below: list[Row]) -> bool:
+    body = [each for each in below if not each.cells[0].startswith("#")] or below
+    margin = min(next(n for n, cell in enumerate(each.cells) if cell) for each in body)
+    width, span = max(_span(each.cells) for each in body) - margin, _span(row.cells) - margin
+    if row.cells[0].startswith("#"):  # a remark, unless it names the columns as `#chrom` does
+        return span != width or width == 1 or below[0].cells[0].startswith("#")
+    if width == 1:  # in a bare list, only a phrase that stands apart
+        return (
+            " " in row.cells[margin]
+            and below[0].number > row.number + 1
+            and not any(" " in r.cells[margin] for r in body[1:])
+        )
+    if span > 1:  # one of a block of short rows, such as `Exported,2024-05-01`, that ends in a blank row
+        block = next((n for n, each in enumerate(below) if each.number > row.number + n + 1), None)
+        return block is not None and all(_span(each.cells) - margin < width - 1 for each in (row, *below[:block]))
+    # Over two columns, R writes a header of one name. Then numbers follow it at once, and under a title words do.
+    return not (width == 2 and len(row.cells) == 1 and " " not in row.cells[0] and _NUMBER.fullmatch(body[0].cells[-1]))
+
+
+def _squared(name: str, rows: list[Row]) -> list[Row]:
+    if not rows:
+        return rows
+    header, *body = rows
+    spans = [_span(row.cells) for row in body]
+    width = len(header.cells)
+    if body and max(spans) == width + 1 and all(len(row.cells) > width for row in body):
+        header.cells.insert(0, "")  # R gives the column of row names no header
+        width += 1
+    for row, span in zip(body, spans, strict=True):
+        if span > width:
+            raise InputError(
+                f"{name}, row {row.number}: it has {span} cells, and row {header.number} has {width}. "
+                "Remove the extra cells, or put quotes round a cell that holds the separator."
+            )
+    width = max([_span(header.cells), *spans])
+    margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in rows)
+    for row in rows:
+        if margin or len(row.cells) != width:
+            row.cells[:] = (row.cells + [""] * width)[margin:width]
+    return rows
+
+
+def _mend_decimal_commas(rows: list[Row]) -> None:
+    """Spreadsheets separate by semicolons in just those languages that write 1.5 as 1,5."""
+    for column in range(len(rows[0].cells)) if rows else ():
+        if all(_COMMA_NUMBER.fullmatch(row.cells[column]) for row in rows[1:]):
+            for row in rows:
+                if _COMMA_NUMBER.fullmatch(row.cells[column]):
+                    row.cells[column] = row.cells[column].replace(",", ".")

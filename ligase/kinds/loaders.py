@@ -1,0 +1,166 @@
+"""Loaders: each makes a dataset of a user's file, with what the user declares of it, or says why it cannot."""
+
+from __future__ import annotations
+
+import json as jsonlib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ligase import formats, settings
+from ligase.dimensions.values import OPAQUE, Names, declare
+from ligase.errors import InputError, UsageError
+from ligase.formats import table as tables
+from ligase.formats.files import PathLike, unreadable
+from ligase.kinds import filenames, reading, scans
+from ligase.kinds.datasets import (
+    Alignment,
+    Dataset,
+    Directory,
+    File,
+    Intervals,
+    Json,
+    Reads,
+    Reference,
+    Table,
+    Variants,
+)
+from ligase.kinds.location import caller
+from ligase.notes import about_sample
+
+Kind = TypeVar("Kind", bound=Dataset)
+Words = str | list[str] | tuple[str, ...] | None
+
+_FORMATS = {
+    **dict.fromkeys(["bed", "narrowpeak", "broadpeak", "gappedpeak", "bedgraph"], "bed"),
+    "gff": "gff",
+    "gff3": "gff",
+    "gtf": "gtf",
+}
+
+
+def declarations(**stated: object) -> dict[str, Any]:
+    return {name: declare(name, value) for name, value in stated.items() if value is not None}
+
+
+def locate(path: object, *, folder: bool = False) -> Path:
+    """The absolute path of a file, or a folder, that exists."""
+    if not isinstance(path, str | os.PathLike) or isinstance(path, Dataset):
+        raise UsageError(f"a loader takes a file's path, not {path!r}.")
+    found = Path(path).expanduser().absolute()
+    reading.status(found, os.fspath(path), folder=folder)
+    if not os.access(found, os.R_OK):
+        raise unreadable(path, PermissionError())
+    return found
+
+
+def _load(kind: type[Kind], *paths: PathLike, **fields: Any) -> Kind:
+    located = tuple(locate(path, folder=kind is Directory) for path in paths)
+    dataset = kind(located, shown=os.fspath(paths[0]), loaded_at=str(caller()), **fields)
+    if kind.kind not in OPAQUE:
+        reading.read(dataset)
+    return dataset
+
+
+def with_own_sample(dataset: Kind) -> Kind:
+    """An alignment or a call set, with the sample that it is of, if it is of just one."""
+    facts, _ = reading.read(dataset)
+    declared: Names | None = dataset.declared.get("samples")
+    names = declared.members if declared else [name for name in facts.samples if not about_sample(name)]
+    return replace(dataset, sample=dataset.sample or (names[0] if len(names) == 1 else None), paired=bool(facts.paired))
+
+
+def reference(
+    path: PathLike, *, organism: Words = None, build: str | None = None, frame: str | tuple[str, int] | None = None
+) -> Reference:
+    """A FASTA. `frame` names what it is numbered along, and which base of that is its first: `("K03455", 2085)`."""
+    return _load(Reference, path, declared=declarations(organism=organism, build=build, frame=frame))
+
+
+def reads(r1: PathLike, r2: PathLike | None = None, *, organism: Words = None, sample: str | None = None) -> Reads:
+    """One FASTQ, or a pair. Without `sample`, the file's name labels the reads, and they match any sample."""
+    if sample is not None and not (isinstance(sample, str) and sample):
+        raise UsageError(f"sample= takes a name, not {sample!r}.")
+    label = sample or filenames.parse(locate(r1).name, paired=r2 is not None).sample
+    paths = (r1,) if r2 is None else (r1, r2)
+    declared = declarations(organism=organism)
+    return _load(Reads, *paths, sample=label, listed=bool(sample), paired=r2 is not None, declared=declared)
+
+
+def cram_reference(given: Reference | PathLike | None) -> Reference | None:
+    return given if given is None or isinstance(given, Reference) else reference(given)
+
+
+def alignment(
+    path: PathLike,
+    *,
+    organism: Words = None,
+    build: str | None = None,
+    samples: Words = None,
+    reference: Reference | PathLike | None = None,
+) -> Alignment:
+    """A BAM, SAM or CRAM. `reference` is what a CRAM is decoded against."""
+    declared = declarations(organism=organism, build=build, samples=samples)
+    return with_own_sample(_load(Alignment, path, declared=declared, reference=cram_reference(reference)))
+
+
+def variants(path: PathLike, *, organism: Words = None, build: str | None = None, samples: Words = None) -> Variants:
+    """A VCF or a BCF."""
+    declared = declarations(organism=organism, build=build, samples=samples)
+    return with_own_sample(_load(Variants, path, declared=declared))
+
+
+def intervals(
+    path: PathLike, *, format: str | None = None, organism: Words = None, build: str | None = None
+) -> Intervals:
+    """A BED or one of its peak forms, a GFF3 or a GTF. `format` settles it where neither content nor name does."""
+    if format is not None and str(format).lower() not in _FORMATS:
+        raise UsageError(f'format= takes "bed", "gff3" or "gtf", not {format!r}.')
+    format = format and _FORMATS[format.lower()]
+    dataset = _load(Intervals, path, format=format, declared=declarations(organism=organism, build=build))
+    _, found = reading.read(dataset)
+    if format and found in _FORMATS and (found == "bed") != (format == "bed"):
+        raise InputError(f"{dataset.shown} was loaded with format={format!r}, and its lines are {found.upper()}.")
+    return dataset
+
+
+def table(path: PathLike, *, sheet: str | None = None) -> Table:
+    """TSV, CSV or a workbook's sheet. Steps are handed it as clean UTF-8 TSV."""
+    source = _load(Table, path)
+    cache = scans.cache_at(settings.current().cache)
+    # The clean copy is remembered by the bytes that it was made from, so a large table is parsed once.
+    name = "\0".join(["table", str(tables.VERSION), sheet or "", *scans.scan_of(source.paths, "File").raw])
+    clean = Path(cache.get("peeks", name) or "")
+    if not (clean.is_relative_to(settings.current().cache) and clean.is_file() and _intact(clean)):
+        rows = tables.read(Path(path).expanduser(), sheet=sheet)
+        if not rows:
+            raise InputError(f"cannot read {source.shown} as a table: it is empty.")
+        clean = scans.keep(tables.as_tsv(rows), ".tsv")
+        cache.put("peeks", name, str(clean))
+    return replace(source, paths=(clean,))
+
+
+def _intact(kept: Path) -> bool:
+    return scans.scan_of([kept], "Table").raw == (kept.stem,)
+
+
+def json(path: PathLike) -> Json:
+    dataset = _load(Json, path)
+    try:
+        with formats.open_plain(dataset.path) as file:
+            jsonlib.load(file)
+    except (ValueError, RecursionError, OSError, EOFError) as error:
+        cause = error if dataset.path.stat().st_size else "it is empty"
+        raise InputError(f"cannot read {dataset.shown} as Json: {cause}. Mend it, or load it with lg.file.") from None
+    return dataset
+
+
+def file(path: PathLike) -> File:
+    """Any file, which is known by its bytes."""
+    return _load(File, path)
+
+
+def directory(path: PathLike) -> Directory:
+    """A folder, which is known by its files' names and bytes."""
+    return _load(Directory, path)

@@ -1,0 +1,23 @@
+"""Where in the user's code something was loaded or called."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+_ENGINE = f"{Path(__file__).parents[1]}/"
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file.rpartition('/')[2]}:{self.line}"
+
+
+def caller() -> Location:
+    """The user's line that led here."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_ENGINE):
+        frame = frame.f_back
+    return Location(frame.f_code.co_filename, frame.f_lineno)

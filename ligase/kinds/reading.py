@@ -1,0 +1,72 @@
+"""Reads as much of a loaded file as checking needs, and refuses one that is not the kind that it was loaded as."""
+
+from __future__ import annotations
+
+import os
+import stat
+from weakref import WeakKeyDictionary
+
+from ligase import formats
+from ligase.errors import InputError
+from ligase.formats.facts import Facts
+from ligase.formats.files import unreadable
+from ligase.kinds import scans
+from ligase.kinds.datasets import Dataset
+
+# An interval file has no header, so only its records can say what it lies on. A larger one is sampled like the rest.
+_READ_WHOLE_BELOW = 256 << 20
+
+_read: WeakKeyDictionary[Dataset, tuple[object, Facts, str | None]] = WeakKeyDictionary()
+
+
+def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) -> os.stat_result:
+    """The status of a file, or a folder, that can be read."""
+    try:
+        found = os.stat(path)
+    except OSError as error:
+        if "://" in shown:
+            raise InputError(f"cannot read {shown}: it is not a local file. Download it, and give its path.") from None
+        raise unreadable(shown if os.path.lexists(shown) == os.path.lexists(path) else path, error) from None
+    if stat.S_ISDIR(found.st_mode) != folder:
+        raise (
+            InputError(f"cannot read {shown}: it is not a folder.")
+            if folder
+            else unreadable(shown, IsADirectoryError())
+        )
+    if not (folder or stat.S_ISREG(found.st_mode)):
+        raise InputError(
+            f"cannot read {shown}: it is a pipe or a device, and an input is read twice. Save it to a file."
+        )
+    return found
+
+
+def read(dataset: Dataset) -> tuple[Facts, str | None]:
+    """The facts of one lane, and its format where that bears on them. A file is read again only if it has changed."""
+    states = [status(path, str(path)) for path in dataset.paths]
+    stamp = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in states]
+    known = _read.get(dataset)
+    if known is None or known[0] != stamp:
+        known = _read[dataset] = (stamp, *_facts(dataset, sum(each.st_size for each in states)))
+    return known[1], known[2]
+
+
+def _facts(dataset: Dataset, size: int) -> tuple[Facts, str | None]:
+    kind, paths, format = dataset.kind, dataset.paths, dataset.format
+    if not size and kind not in ("Reads", "Intervals"):
+        raise InputError(f"cannot read {dataset.shown} as {kind}: it is empty. Check that it was written in full.")
+    reference = dataset.reference and dataset.reference.path
+    facts = scans.facts_of(paths, kind, format=format, reference=reference)
+    if kind == "Reference" or (kind == "Intervals" and size < _READ_WHOLE_BELOW):
+        scan = scans.scan_of(paths, kind, format=format)
+        if scan.form == "bytes":
+            causes = "; ".join(note.value for note in scan.notes if note.code == "bytes-fallback")
+            raise InputError(f"cannot read {dataset.shown} as {kind}: {causes}. Mend it, or fetch it again.")
+        if kind == "Reference" and not scan.facts.contigs:
+            raise InputError(f"cannot read {dataset.shown} as Reference: it is empty, with no sequence in it.")
+        return scan.facts, scan.encodings[0].format
+    if kind in ("Intervals", "Variants") or (kind == "Alignment" and not facts.extents):
+        found = formats.sniff(paths[0]).format
+        if found == "empty" and kind != "Intervals":
+            raise InputError(f"cannot read {dataset.shown} as {kind}: it is empty, without even a header.")
+        return facts, found
+    return facts, None if size else "empty"
