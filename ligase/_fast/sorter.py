@@ -2,7 +2,7 @@
 
 Digests are uniform, so they are dealt into 256 buckets by their first byte, and each bucket is sorted on its own, in
 cache. When memory is full the buckets are appended to a spill file. A bucket that is still too large to sort at once
-is dealt again by its next byte. The spill file has no name, so it is gone however the process ends.
+is dealt again by its next byte.
 """
 
 from __future__ import annotations
@@ -12,11 +12,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from threading import Lock
-from typing import IO
 
 from ligase._fast import digests
 from ligase._fast.crew import Crew
-from ligase.errors import LigaseError
+from ligase._fast.scratch import Scratch
 
 DIGEST = 32
 DEFAULT_MEMORY = 320 << 20
@@ -25,19 +24,13 @@ _FEW = 1 << 20  # bytes of digests that are sorted without buckets
 _PART = 1 << 20  # bytes that are read back at once
 
 
-def nameless_file(folder: os.PathLike[str] | None) -> IO[bytes]:
-    import tempfile
-
-    return tempfile.TemporaryFile(dir=folder)
-
-
 class Sorter:
     def __init__(self, memory: int, jobs: int, folder: os.PathLike[str] | None, byte: int = 0) -> None:
         self.size = 0
         self._memory, self._jobs, self._folder, self._byte = memory, jobs, folder, byte
         self._few = bytearray()
         self._deck: digests.Deck | None = None
-        self._spill: IO[bytes] | None = None
+        self._spill = Scratch(folder)
         self._spilled: dict[int, list[tuple[int, int]]] = {}
 
     def add(self, data: bytes | memoryview) -> None:
@@ -76,31 +69,20 @@ class Sorter:
 
     def close(self) -> None:
         self._deck = None
-        if self._spill:
-            self._spill.close()
+        self._spill.close()
 
     def _write_out(self, deck: digests.Deck) -> None:
-        try:
-            self._spill = self._spill or nameless_file(self._folder)
-            for bucket in range(256):
-                if data := deck.gather(bucket):
-                    self._spilled.setdefault(bucket, []).append((self._spill.tell(), len(data)))
-                    self._spill.write(data)
-            self._spill.flush()
-        except OSError as error:
-            where = self._folder or "the temporary folder (TMPDIR)"
-            raise LigaseError(
-                f"cannot spill sorted digests to {where}: {error.strerror}. They take 32 bytes a record. "
-                "Free some space there, or raise --sort-memory."
-            ) from None
+        for bucket in range(256):
+            if data := deck.gather(bucket):
+                self._spilled.setdefault(bucket, []).append((self._spill.size, len(data)))
+                self._spill.append(data)
         deck.clear()
 
     def _parts(self, bucket: int) -> Iterator[bytes]:
         assert self._deck
         for offset, size in self._spilled.get(bucket, ()):
-            assert self._spill
             for at in range(0, size, _PART):
-                yield os.pread(self._spill.fileno(), min(_PART, size - at), offset + at)
+                yield self._spill.read(offset + at, min(_PART, size - at))
         yield self._deck.gather(bucket)
 
     def _prepare(self, bucket: int, consume: Callable[[bytes], object]) -> Callable[[], object]:

@@ -1,0 +1,92 @@
+"""Finds the records that only one of two files has, in bounded memory.
+
+A pass writes each file's record digests to disk twice: sorted, and in file order. Merging the sorted lists gives the
+counts and the digests that differ. Looking those up in file order gives the first few records' numbers, and a second
+pass, which stops as soon as it has them, fetches the records.
+"""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Sequence
+
+from ligase._fast import digests
+from ligase._fast.records import Batch
+from ligase._fast.scratch import Scratch
+from ligase._fast.sorter import DIGEST
+from ligase.formats.reading import Listener
+
+_PART = 1 << 20
+_MOST_FETCHED = 32 << 20  # bytes of records held for showing
+
+
+class Spool(Listener):
+    def __init__(self) -> None:
+        self.in_order, self.sorted, self.alone = Scratch(None), Scratch(None), Scratch(None)
+
+    def close(self) -> None:
+        for scratch in (self.in_order, self.sorted, self.alone):
+            scratch.close()
+
+    def in_file_order(self, digests: bytes | memoryview) -> None:
+        self.in_order.append(digests)
+
+    def in_sorted_order(self, digests: bytes) -> None:
+        self.sorted.append(digests)
+
+    def first_alone(self, most: int) -> list[int]:
+        """The numbers, from 0, of the first records that `subtract` found in this file alone."""
+        numbers: list[int] = []
+        wanted = min(most, self.alone.size // DIGEST)
+        for at in range(0, self.in_order.size if wanted else 0, _PART):
+            # Mapped afresh for each part, so that the pages that a search touches do not stay resident.
+            with mmap.mmap(self.alone.fileno(), 0, access=mmap.ACCESS_READ) as alone:
+                numbers += (at // DIGEST + index for index in digests.find(self.in_order.read(at, _PART), alone))
+            if len(numbers) >= wanted:
+                break
+        return numbers[:wanted]
+
+
+def subtract(spools: Sequence[Spool]) -> list[int]:
+    """Leave in each spool the digests that the other lacks, and return how many there are."""
+    offsets = [0, 0]
+    while True:
+        parts = [spool.sorted.read(at, _PART) for spool, at in zip(spools, offsets, strict=True)]
+        if not any(parts):
+            return [spool.alone.size // DIGEST for spool in spools]
+        alone, walked = digests.subtract(*parts) if all(parts) else (parts, list(map(len, parts)))
+        for side, spool in enumerate(spools):
+            spool.alone.append(alone[side])
+            offsets[side] += walked[side]
+
+
+class Fetched(Exception):
+    """Ends a pass that has seen all that it was after."""
+
+
+class Fetcher(Listener):
+    """Keeps the messages of the records with these numbers, from each file of a dataset."""
+
+    def __init__(self, numbers: list[int], files: int) -> None:
+        self.messages = {number: [b""] * files for number in numbers}
+        self._last = numbers[-1]
+        self._seen = [0] * files
+        self._size = 0
+
+    def batch(self, mate: int, batch: Batch) -> None:
+        first, count = self._seen[mate], len(batch.digests) // DIGEST
+        wanted = [number for number in self.messages if first <= number < first + count]
+        spans = batch.spans() if wanted else []
+        for number in wanted:
+            if number <= self._last:
+                offset, size = spans[number - first]
+                self.messages[number][mate] = batch.messages[offset : offset + size].tobytes()
+                self._size += size
+                if self._size > _MOST_FETCHED:
+                    self._last = number
+        self._seen[mate] += count
+        if min(self._seen) > self._last:
+            raise Fetched
+
+    def found(self) -> list[list[bytes]]:
+        return [messages for number, messages in self.messages.items() if number <= self._last]
