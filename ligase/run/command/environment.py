@@ -86,7 +86,7 @@ def _made(file: Path, prefix: Path) -> Path:
         print(f"making the environment of {file.name} with {maker}", file=sys.stderr)
         shutil.rmtree(prefix, ignore_errors=True)
         done = subprocess.run(
-            [maker, *_MAKERS[maker], "--yes", "--quiet", "--prefix", prefix, "--file", file],
+            [maker, *_MAKERS[maker], "--yes", "--prefix", prefix, "--file", file],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

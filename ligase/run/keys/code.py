@@ -130,6 +130,7 @@ class Reach:
     def _foreign(self, name: str) -> str:
         module = sys.modules.get(name)
         top = name.partition(".")[0]
+        self.names.add(top)
         owner = _owner(name, vars(module)) if module else "user"
         if owner == "package":
             self.packages.add(top)
@@ -207,6 +208,7 @@ class Reach:
         reading = functions.read(function)
         self._source(function.__globals__)
         self.names |= reading.names
+        self._constants |= reading.strings
         enclosed = _enclosed(function)
         scope = {name: enclosed.get(name, function.__globals__.get(name, _MISSING)) for name, *_ in reading.chains}
         bindings = [
@@ -262,12 +264,12 @@ class Reach:
         except ImportError:
             return []
         module = sys.modules.get(name)
-        if name == "ligase" or (module and _owner(name, vars(module)) == "user"):
-            assert module is not None
-            wanted = imported.names or sorted(used & vars(module).keys())
-            self.mentions.modules.update(f"{name}.{item}" for item in wanted if not hasattr(module, item))
-            if not wanted and name != "ligase":
-                return [(name, self._bound(name, module))]
+        if module and (name == "ligase" or _owner(name, vars(module)) == "user"):
+            if not imported.names and name != "ligase":
+                top = name.partition(".")[0]
+                return [(top, self._bound(top, sys.modules[top]))]
+            wanted = imported.names or sorted(used)
+            self.mentions.modules.update(f"{name}.{item}" for item in imported.names if not hasattr(module, item))
             return [self._chain(name, module, [item], seen=False) for item in wanted if hasattr(module, item)]
         if name.startswith("ligase.") and not name.startswith(_VOCABULARY):
             self.ingredients["engine"] = build()

@@ -36,6 +36,7 @@ def explain(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
         moved = [name for name in moved if not name.startswith("value:")]
     if "command" in kinds and "value" not in kinds:
         moved = [name for name in moved if name != "code"]
+    moved = [name for name in moved if not name.startswith("text:") or f"param:{_parameter_in(name)}" not in moved]
     if "env package" in kinds:
         moved = [name for name in moved if name != "env"]
     if kinds & {"command", "code"}:
@@ -44,6 +45,10 @@ def explain(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
         ] or moved
     moved.sort(key=lambda name: ((*_ORDER, kind := name.partition(":")[0]).index(kind), name))
     return [phrase for name in moved for phrase in _phrases(name, old.get(name), new.get(name))]
+
+
+def _parameter_in(placeholder: str) -> str:
+    return re.split(r"[{.}]", placeholder)[1]
 
 
 def _phrases(ingredient: str, old: Any, new: Any) -> list[str]:

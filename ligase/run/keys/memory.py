@@ -10,10 +10,7 @@ from typing import Any, Protocol
 
 from blake3 import blake3
 
-_TICK_NS = 20_000_000
-_COARSE_TICK_NS = 2_000_000_000
-
-Stamp = list[int] | None
+from ligase.store import stamps
 
 
 class Memory(Protocol):
@@ -27,30 +24,33 @@ def digest(*parts: object) -> str:
     return blake3(ascii(parts).encode()).hexdigest()
 
 
-def stamp(path: str) -> Stamp:
+def stamp(path: str) -> str | None:
+    taken = _taken(path)
+    return taken.text if taken else None
+
+
+def _taken(path: str) -> stamps.Stamp | None:
     try:
+        if not os.path.isdir(path):
+            return stamps.stamp(path)
+        # Only its list of entries: an installer always changes that, and site-packages is too large to walk.
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError:
         return None
-    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return stamps.Stamp(f"{status.st_ino}:{status.st_ctime_ns}", 0, status.st_ctime_ns)
 
 
 def remembered(memory: Memory, question: object, find: Callable[[], tuple[Any, Iterable[str] | None]]) -> Any:
     """`find` gives an answer that JSON can hold, and the files that it rests on, or `None` if they cannot be known."""
     key = digest(question)
     if row := memory.recall(key):
-        answer, stamps = json.loads(row)
-        if all(stamp(path) == then for path, then in stamps.items()):
+        answer, then = json.loads(row)
+        if all(stamp(path) == text for path, text in then.items()):
             return answer
     began = time.time_ns()
     answer, witnesses = find()
     if witnesses is not None:
-        stamps = {path: stamp(path) for path in witnesses}
-        if all(_settled(each[3], began) for each in stamps.values() if each):
-            memory.remember(key, json.dumps([answer, stamps]))
+        now = {path: _taken(path) for path in witnesses}
+        if all(taken.changed_ns < began and stamps.settle(taken) for taken in now.values() if taken):
+            memory.remember(key, json.dumps([answer, {path: taken and taken.text for path, taken in now.items()}]))
     return answer
-
-
-def _settled(changed: int, began: int) -> bool:
-    # A file that changed within the clock's last tick could change again and keep its stamp.
-    return began - changed > (_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS)

@@ -8,12 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from ligase.run.command.syntax import SLOT, UNKNOWN, Command, Syntax, Word
 from ligase.tools import PROBES
 
-Role = Literal["program", "argument", "subcommand", "written"]
+Role = Literal["program", "argument", "subcommand", "module", "written"]
 
 _BASICS_TEXT = """
     [ [[ alias awk basename bash bc break bunzip2 bzcat bzip2 cat cd chmod cksum cmp column comm command continue cp
@@ -27,15 +28,18 @@ _BASICS_TEXT = """
 BASICS = frozenset(_BASICS_TEXT.split())
 """Programs whose behaviour a standard or long habit fixes. They are keyed only when a step declares them."""
 
+SET_FOR_A_STEP = {"PWD": "."} | dict.fromkeys(["TMPDIR", "LC_ALL", "OLDPWD", "SHLVL", "_", "RANDOM", "LINENO"], "*")
+"""Variables that the engine or bash sets, whatever the caller's environment holds, and what each is in a path."""
+
 _LAUNCHERS = BASICS | {"parallel", "mpirun", "mpiexec", "srun", "taskset", "numactl", "xvfb-run"}
 _ONLY_WRITE = frozenset(["touch", "tee", "rm", "rmdir", "mkdir", "mkfifo", "mktemp", "truncate", "flock"])
 _WRITE_LAST = frozenset(["cp", "mv", "ln", "rsync"])
 _NAMES_OUTPUT = re.compile(r"-o|--?(out(put)?|log)([-_]?(file|dir|prefix))?|\S*(tmp|temp|scratch)[-_]?(dir)?", re.I)
 _EXPANSION = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*)|[^}]*)\}|\$(\w+)")
-_TOKEN = re.compile(r"""[^\s"'`=,;:@|&<>(){}]+""")
+TOKEN = re.compile(r"""[^\s"'`=,;:@|&<>(){}]+""")
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*)\1""")
 _VARIABLE = re.compile(
-    r"""(?:\$\{?[#!]?|(?:ENVIRON|ENV|environ|environ\.get|getenv)\s*[\[({]\s*\\?["']?|\bprintenv\s+|\benv\.)(\w+)"""
+    r"""(?:(?:ENVIRON|\$?ENV|environ|environ\.get|getenv)\s*[\[({]\s*\\?["']?|\$\{?[#!]?|\bprintenv\s+|\benv\.)(\w+)"""
 )
 _R_PACKAGE = re.compile(r"""\b(?:library|require|requireNamespace)\(\s*["']?([\w.]+)|\b([A-Za-z][\w.]*):::?\w""")
 
@@ -58,19 +62,21 @@ class Mentions:
 
     def word(self, text: str, role: Role, variables: Mapping[str, str]) -> None:
         if "$" in text:
-            text = _EXPANSION.sub(lambda match: variables.get(match[1] or match[3]) or match[2] or "*", text)
+            text = _EXPANSION.sub(lambda match: _expanded(match, variables), text)
         text = text.replace(UNKNOWN, "*").replace(SLOT, "*")
         if role == "written":
             self.written.add(text)
             return
         self.paths.add(text)
-        if role != "subcommand":
+        if role == "module":
+            self.modules.update([text, f"{text}.__main__"])
+        elif role != "subcommand":
             self.text(text)
 
     def text(self, text: str) -> None:
         """Note the parts of a word that may be an option with its value, or a whole command in quotes."""
         previous = ""
-        for match in _TOKEN.finditer(text):
+        for match in TOKEN.finditer(text):
             token = match[0]
             is_written = text[max(0, match.start() - 2) : match.start()].rstrip().endswith(">")
             (self.written if is_written or _NAMES_OUTPUT.fullmatch(previous) else self.paths).add(token)
@@ -109,12 +115,13 @@ class Mentions:
         texts = [word.text for word in command.words]
         for at, text in enumerate(texts):
             if is_python(text):
-                for option, value in zip(texts[at + 1 :], texts[at + 2 :], strict=False):
-                    if option == "-m":
-                        self.modules.update([value, f"{value}.__main__"])
-                    elif option == "-c":
-                        self.python.append(value)
+                self.python += [value for option, value in pairwise(texts[at + 1 :]) if option == "-c"]
                 self.python += [document.text for document in command.documents]
+
+
+def _expanded(match: re.Match[str], variables: Mapping[str, str]) -> str:
+    name = match[1] or match[3]
+    return SET_FOR_A_STEP.get(name) or variables.get(name) or match[2] or "*"
 
 
 def is_python(program: str) -> bool:
@@ -137,6 +144,8 @@ def _roles(command: Command) -> Iterator[tuple[Word, Role]]:
             or (previous == "-T" and "sort" in (program, command.words[1].text))
         ):
             yield word, "written"
+        elif previous == "-m" and any(is_python(earlier.text) for earlier in command.words[:at]):
+            yield word, "module"
         elif word.text not in PROBES and (previous in PROBES or (at == 1 and program not in _LAUNCHERS)):
             yield word, "subcommand" if word.text.replace("-", "").isalnum() else "argument"
         else:

@@ -17,9 +17,10 @@ from ligase.run.command.environment import Environment
 from ligase.run.command.render import Template
 from ligase.run.command.syntax import SLOT, Word
 from ligase.run.keys.code import Reach
+from ligase.run.keys.found import Found
 from ligase.run.keys.memory import digest
 from ligase.run.keys.mentions import Mentions, Role
-from ligase.run.keys.surroundings import Found, Surroundings
+from ligase.run.keys.surroundings import Surroundings
 from ligase.run.keys.values import portable
 
 KEY_VERSION = 1
@@ -48,10 +49,12 @@ class StepPlan:
             self.found.ingredients = {n: text for n, text in self.reach.ingredients.items() if n not in self.context}
         for word in step.uses:
             self.found.add(required(around, word, f"uses={word!r}"))
-        self.declared = Found()
-        for name in step.tools:
-            self.declared.add(around.declared(name, in_python=in_python))
-        self.tools = {name: self.declared.tools[name] for name in step.tools}
+        declared = {name: around.declared(name, in_python=in_python) for name in step.tools}
+        for found in declared.values():
+            self.found.add(found)
+        self.tools = {name: found.tools[name] for name, found in declared.items()}
+        self.versions = {f"tool:{name}": found.ingredients[f"tool:{name}"] for name, found in declared.items()}
+        """These outrank what is found of the same programs where a script mentions them."""
         if env:
             self.found.ingredients["env"] = digest(env.specification, sorted(env.packages.items()))
             self.context |= {f"env package:{name}": version for name, version in env.packages.items()}
@@ -75,7 +78,7 @@ class Plan:
         if recipe and self.template:
             self._read_command(step, self.template)
             self.found.ingredients["command"] = portable(recipe.template, shared.around.project)
-        self.found.add(shared.declared)
+        self.found.ingredients |= shared.versions
         self.digest = digest(KEY_VERSION, sorted(self.found.ingredients.items()))
 
     def _read_command(self, step: Step[..., Any], template: Template) -> None:

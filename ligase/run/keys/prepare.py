@@ -6,6 +6,8 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from enum import Enum
+from functools import reduce
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -22,23 +24,26 @@ from ligase.run.command.staging import Given, Inputs
 from ligase.run.command.syntax import SLOT
 from ligase.run.keys import python_text
 from ligase.run.keys.code import Reach
+from ligase.run.keys.found import Found, staged_name
 from ligase.run.keys.memory import Memory, digest
-from ligase.run.keys.mentions import Mentions
+from ligase.run.keys.mentions import Mentions, Role
 from ligase.run.keys.plan import Plan, StepPlan, names_files, reached, required
-from ligase.run.keys.surroundings import Found, Surroundings, staged_name
+from ligase.run.keys.surroundings import Surroundings
 from ligase.run.keys.task import Keyed, KeyedInputs, Task
 from ligase.run.keys.values import PLAIN, portable
 
 _LONGEST_SHOWN = 60
+_SPELT_AS_RENDERED = PLAIN | {str}
 
 
 class Preparer:
     """Serves one run, from one thread. It takes the code, the tools and the project's files as it first finds them."""
 
-    def __init__(self, project: Path, cache: Path, memory: Memory) -> None:
+    def __init__(self, project: Path, cache: Path, memory: Memory, jobs: int | None = None) -> None:
         self._project = os.path.abspath(project)
         self._cache = os.path.abspath(cache)
         self._memory = memory
+        self._jobs = jobs
         self._places: dict[str | None, tuple[Surroundings, Environment | None]] = {}
         self._steps: dict[object, StepPlan] = {}
         self._plans: dict[object, Plan] = {}
@@ -98,12 +103,14 @@ class Preparer:
         values: list[Words] = []
         if plan.template:
             for slot in plan.template.slots:
-                words = self._words(slot, node, params, inputs, keyed, outputs)
-                values.append(words)
-                if not names_files(slot, step) and (slot.attributes or slot.name not in params):
-                    own[f"text:{slot}"] = _shown(ascii(words)[1:-1])
+                if names_files(slot, step):
+                    values.append(_files(slot, node, keyed, outputs))
+                    continue
+                values.append(_texts(_value(slot, params, inputs), slot))
+                if slot.attributes or (slot.name != step.cores and type(params[slot.name]) not in _SPELT_AS_RENDERED):
+                    own[f"text:{slot}"] = _shown(portable(ascii(values[-1])[1:-1], self._project))
             plan.template.check(values)
-            mentions = _in_words(plan, values)
+            mentions = _in_words(plan, values) if plan.open_words else None
         else:
             mentions = self._in_python(node, plan, inputs)
         if mentions and (found := plan.shared.around.resolve(mentions)).ingredients:
@@ -117,7 +124,7 @@ class Preparer:
         """Note each parameter's spelling and the files that it names, and return the values that the step is given."""
         params = dict(node.params)
         for name, value in node.params.items():
-            if type(value) in PLAIN or type(value) is str:
+            if type(value) in _SPELT_AS_RENDERED:
                 spelling = portable(ascii(value), self._project)
             else:
                 params[name] = self._localised(value, name, plan, extras)
@@ -125,6 +132,8 @@ class Preparer:
                 extras.append(found)
             if name != node.step.cores:
                 own[f"param:{name}"] = _shown(spelling)
+            elif self._jobs:
+                params[name] = min(value, self._jobs)
         return params
 
     def _localised(self, value: Any, name: str, plan: Plan, extras: list[Found]) -> Any:
@@ -154,36 +163,6 @@ class Preparer:
             found.ingredients |= {f"{label} of `{name}`": text for label, text in reach.ingredients.items()}
             self._objects[key] = original, spelling, found
         return self._objects[key][1:]
-
-    def _words(
-        self,
-        slot: Placeholder,
-        node: Node,
-        params: Mapping[str, Any],
-        inputs: Inputs,
-        keyed: KeyedInputs,
-        outputs: Mapping[str, Words],
-    ) -> Words:
-        name, attributes = slot
-        if name == "out":
-            field, rest = output_of(slot, node.step.signature)
-            return _mate(outputs[field], rest)
-        if name in params:
-            value = params[name]
-            for attribute in attributes:
-                value = getattr(value, attribute)
-            return _texts(value, slot)
-        if not names_files(slot, node.step):
-            givens = _givens(inputs.get(name))
-            if attributes == ("sample",):
-                return _texts([given.sample for given in givens], slot)
-            return _texts([(given.meta or {}).get(attributes[1]) for given in givens], slot)
-        bound = keyed[name]
-        if not isinstance(bound, list):
-            return _mate(bound.names, attributes) if bound else ()
-        if attributes == ("list",):
-            return (staging.list_name(name),)
-        return [file for item in bound if item for file in _mate(item.names, attributes)]
 
     def _in_python(self, node: Node, plan: Plan, inputs: Inputs) -> Mentions | None:
         """A Python step may open a file that a parameter or a sheet's column names."""
@@ -248,38 +227,63 @@ def _givens(bound: Given | tuple[Given | None, ...] | None) -> list[Given]:
     return [bound] if isinstance(bound, Given) else [item for item in bound or () if item]
 
 
+def _files(slot: Placeholder, node: Node, keyed: KeyedInputs, outputs: Mapping[str, Words]) -> Words:
+    name, attributes = slot
+    if name == "out":
+        field, rest = output_of(slot, node.step.signature)
+        return _mate(outputs[field], rest)
+    bound = keyed[name]
+    if not isinstance(bound, list):
+        return _mate(bound.names, attributes) if bound else ()
+    if attributes == ("list",):
+        return (staging.list_name(name),)
+    return [file for item in bound if item for file in _mate(item.names, attributes)]
+
+
+def _value(slot: Placeholder, params: Mapping[str, Any], inputs: Inputs) -> object:
+    name, attributes = slot
+    if name in params:
+        return reduce(getattr, attributes, params[name])
+    if attributes == ("sample",):
+        return [given.sample for given in _givens(inputs.get(name))]
+    return [(given.meta or {}).get(attributes[1]) for given in _givens(inputs.get(name))]
+
+
 def _mate(names: Words, attributes: tuple[str, ...]) -> Words:
     return names[:1] if attributes == ("r1",) else names[1:] if attributes == ("r2",) else names
 
 
 def _texts(value: object, slot: Placeholder) -> list[str]:
+    if type(value) is str and SLOT not in value:
+        return [value]
     if value is None:
         return []
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, (list, tuple, range)):
         return [text for item in value for text in _texts(item, slot)]
-    if isinstance(value, set | frozenset):
+    if isinstance(value, (set, frozenset)):
         return sorted(text for item in value for text in _texts(item, slot))
-    text = str(getattr(value, "value", value) if hasattr(value, "_value_") else value)
+    text = str(value.value if isinstance(value, Enum) else value)
     if SLOT in text:
         raise StepDefinitionError(f"`{slot}` holds a NUL character, which no command can be given.")
     return [f"./{text}" if isinstance(value, PurePath) and text.startswith("-") else text]
 
 
 def _in_words(plan: Plan, values: list[Words]) -> Mentions | None:
-    if not plan.open_words:
-        return None
-    mentions = Mentions(written=set(plan.mentions.written), interpreters=plan.mentions.interpreters)
+    around = plan.shared.around
+    texts: list[tuple[str, Role]] = []
     for word, role in plan.open_words:
         if word.text == SLOT:
-            texts = values[word.slots[0]]
+            texts += [(text, role) for text in values[word.slots[0]]]
         else:
             literals = word.text.split(SLOT)
             filled = (" ".join(values[slot]) + literal for slot, literal in zip(word.slots, literals[1:], strict=True))
-            texts = [literals[0] + "".join(filled)]
-        for text in texts:
-            mentions.word(text, role, plan.shared.around.variables)
-            if "$" in text or "env" in text:  # a parameter may be an awk program, or a command for another shell
-                mentions.code(text)
+            texts.append((literals[0] + "".join(filled), role))
+    if not any(role == "module" or around.might_name(text) for text, role in texts):
+        return None
+    mentions = Mentions(written=set(plan.mentions.written), interpreters=plan.mentions.interpreters)
+    for text, role in texts:
+        mentions.word(text, role, around.variables)
+        mentions.code(text)  # a parameter may be an awk program, or a command for another shell
     return mentions
 
 

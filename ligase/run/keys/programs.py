@@ -33,6 +33,10 @@ class Programs:
         folders = filter(os.path.isabs, dict.fromkeys(os.get_exec_path(self.variables)))
         return [(folder, listing(folder)) for folder in folders]
 
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset().union(*(names for _, names in self._listings))
+
     def which(self, name: str) -> str | None:
         for folder, names in self._listings:
             if name in names and os.path.isfile(path := f"{folder}/{name}") and os.access(path, os.X_OK):

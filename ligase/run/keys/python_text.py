@@ -15,7 +15,7 @@ Lookup = Callable[[str], object]
 """The value of a name that the code does not bind itself, or `None`."""
 
 _UNREAD_FIELDS = frozenset(["ctx", "kind", "type_comment", "returns", "annotation", "type_ignores"])
-_STARTS_PROGRAMS = frozenset(["subprocess", "system", "popen", "Popen", "run", "call", "check_call", "check_output"])
+_STARTS_PROGRAMS = frozenset(["subprocess", "system", "popen", "pexpect", "plumbum"])
 _READS_VARIABLES = frozenset(["environ", "environb", "getenv", "expandvars"])
 _WRITES = frozenset(["write_text", "write_bytes", "touch", "mkdir", "makedirs", "unlink", "remove", "rmtree"])
 _SAME_PATH = frozenset(["str", "fspath", "resolve", "absolute", "abspath", "realpath", "expanduser", "as_posix"])
@@ -108,7 +108,7 @@ class _Finder(ast.NodeVisitor):
         nodes = list(ast.walk(tree))
         remarks = {node.value for node in nodes if isinstance(node, ast.Expr)}
         values = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in remarks]
-        names = {getattr(node, "attr", None) or getattr(node, "id", "") for node in nodes}
+        names = {getattr(node, field, "") for node in nodes for field in ("attr", "id", "module")}
         note_strings({value for value in values if isinstance(value, str)}, names, self.mentions)
 
     def visit(self, node: ast.AST) -> None:

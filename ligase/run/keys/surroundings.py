@@ -10,64 +10,29 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from glob import escape, glob
 from pathlib import Path
-from typing import NamedTuple
 
 from ligase import tools
 from ligase.errors import InputError
 from ligase.kinds.scans import scan_of
 from ligase.run.command import syntax
 from ligase.run.keys import packages, python_text
-from ligase.run.keys.memory import Memory, Stamp, digest, stamp
-from ligase.run.keys.mentions import BASICS, Mentions, is_python
+from ligase.run.keys.found import Found, NamedFile, staged_name
+from ligase.run.keys.memory import Memory, digest, stamp
+from ligase.run.keys.mentions import BASICS, SET_FOR_A_STEP, TOKEN, Mentions, is_python
 from ligase.run.keys.programs import Programs, install_records, is_script, listing
 from ligase.version import build
-
-ABOVE = "_up"
-"""Stands for `..` in the staged name of a file that lies above the project."""
 
 MOST_FILES = 10_000
 _LARGEST_SCRIPT = 2 << 20
 _PATTERN = re.compile(r"[*?[]")
+_NOT_PLAIN = re.compile(r"[/$(]|::|env|ENV")
 _LITTER = frozenset(["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints", ".ligase"])
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".rmd", ".qmd", ".pl", ".pm", ".rb", ".jl", ".awk", ".js", ".lua")
-# Set by the engine or by bash, whatever the caller's environment holds.
-_NOT_INHERITED = frozenset(["TMPDIR", "LC_ALL", "PWD", "OLDPWD", "SHLVL", "_", "RANDOM", "LINENO", "SECONDS", "IFS"])
-
-
-class NamedFile(NamedTuple):
-    name: str | None
-    """Where it goes in the step's folder; `None` if it is used where it lies."""
-    path: Path
-    is_folder: bool = False
-    """An empty folder. One that holds files is given as those files."""
-
-
-@dataclass
-class Found:
-    ingredients: dict[str, str] = field(default_factory=dict)
-    files: dict[NamedFile, None] = field(default_factory=dict)
-    covered: set[str] = field(default_factory=set)
-    tools: dict[str, str] = field(default_factory=dict)
-    stamps: dict[str, Stamp] = field(default_factory=dict)
-    above: set[str] = field(default_factory=set)
-    """The words that name a file through `..`."""
-
-    def add(self, other: Found) -> None:
-        self.ingredients |= other.ingredients
-        self.files |= other.files
-        self.covered |= other.covered
-        self.tools |= other.tools
-        self.stamps |= other.stamps
-        self.above |= other.above
-
-
-def staged_name(relative: str) -> str:
-    return "/".join(ABOVE if part == ".." else part for part in os.path.normpath(relative).split("/"))
 
 
 class Surroundings:
@@ -80,7 +45,31 @@ class Surroundings:
         self._cache = cache
         self._memory = memory
         self._entries = listing(project) | {".", "..", "", "~"}
-        self._files: dict[tuple[str, str | None], Found] = {}
+        self._declared: set[str] = set()
+        self._done: dict[object, Found] = {}
+
+    def _once(self, find: Callable[..., None], *arguments: object) -> Found:
+        """Have `find` fill in a `Found`, unless it has done so, or is doing so, for these arguments."""
+        key = (find, arguments)
+        if key not in self._done:
+            found = self._done[key] = Found(unfinished=True)
+            try:
+                find(found, *arguments)
+            except BaseException:
+                self._done.clear()  # others may await this one
+                raise
+            found.unfinished = False
+        return self._done[key]
+
+    def might_name(self, text: str) -> bool:
+        """A quick test, which most samples' names and most parameters fail."""
+        if _NOT_PLAIN.search(text):
+            return True
+        return text in self._names or not self._names.isdisjoint(TOKEN.findall(text))
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return (self._entries - {""}) | (self.programs.names - BASICS)
 
     def resolve(self, mentions: Mentions, beside: str | None = None, python: str | None = None) -> Found:
         """`beside` is the script that does the mentioning, and `python` its interpreter, if not this process."""
@@ -88,11 +77,11 @@ class Surroundings:
         for name in mentions.variables:
             names = [each for each in self.variables if each.startswith(name[:-1])] if name.endswith("*") else [name]
             for each in names:
-                if each in self.variables and each not in _NOT_INHERITED:
+                if each in self.variables and each not in SET_FOR_A_STEP:
                     found.ingredients[f"variable:{each}"] = digest(self.variables[each])
         for name in mentions.programs:
             if path := self.programs.which(name):
-                found.add(self._program(name, path))
+                found.add(self._once(self._program, name, path, False))
         runners = mentions.programs | mentions.interpreters
         if pythons := list(filter(is_python, runners)):
             python = self._locate(min(pythons)) or python
@@ -129,7 +118,9 @@ class Surroundings:
             if "/" in word and not is_folder and (not matches or (os.path.isabs(word) and not _is_code(path))):
                 matches += glob(escape(word) + ".*", root_dir=self.project)
         for match in matches:
-            found.add(self._entry(match, python, declared))
+            if declared:
+                self._declared.add(self._whole(match))
+            found.add(self._once(self._entry, match, python))
         if matches and word.startswith("../"):
             found.above.add(fixed)
         return found
@@ -148,37 +139,27 @@ class Surroundings:
         inside = not os.path.isabs(word) or word.startswith(self.project + "/")
         return os.path.relpath(self._whole(word), self.project) if inside else os.path.normpath(word)
 
-    def _entry(self, word: str, python: str | None, declared: bool) -> Found:
-        key = (word, python)
-        if key in self._files:
-            return self._files[key]
-        found = self._files[key] = Found()  # filed first, because scripts may name one another
+    def _entry(self, found: Found, word: str, python: str | None) -> None:
         path = self._whole(word)
-        try:
-            found.covered.add(path)
-            if os.path.isdir(path):
-                members = sorted(self._members(path, declared))
-                hashes = [(member, self._take(f"{word}/{member}", found)) for member in members]
-                found.ingredients[f"folder:{self._label(word)}"] = digest(hashes)
-            elif os.path.isfile(path):
-                found.ingredients[f"file:{self._label(word)}"] = self._take(word, found)
-                found.add(self._script(word, python))
-        except BaseException:
-            del self._files[key]
-            raise
-        return found
+        if os.path.isdir(path):
+            hashes = [(member, self._take(f"{word}/{member}", found)) for member in sorted(self._members(path))]
+            found.ingredients[f"folder:{self._label(word)}"] = digest(hashes)
+        elif os.path.isfile(path):
+            found.ingredients[f"file:{self._label(word)}"] = self._take(word, found)
+            found.add(self._script(word, python))
+        found.covered.add(path)
 
-    def _members(self, folder: str, declared: bool) -> Iterator[str]:
+    def _members(self, folder: str) -> Iterator[str]:
         count, seen = 0, set()
         for parent, folders, files in os.walk(folder, followlinks=True):
             seen.add(os.path.realpath(parent))
             closed = {*_LITTER, *(name for name in folders if os.path.realpath(f"{parent}/{name}") in seen)}
             folders[:] = [name for name in folders if name not in closed and f"{parent}/{name}" != self._cache]
             files = [name for name in files if name not in _LITTER and os.path.isfile(f"{parent}/{name}")]
-            if (count := count + len(files)) > MOST_FILES and not declared:
+            if (count := count + len(files)) > MOST_FILES and folder not in self._declared:
                 raise InputError(
                     f"it names the folder {folder}, which holds over {MOST_FILES:,} files. If the step reads them, "
-                    "pass it as lg.directory(...). If it is a place for scratch files, use $TMPDIR."
+                    "name it in uses=. If it is a place for scratch files, use $TMPDIR."
                 )
             yield from (os.path.relpath(f"{parent}/{name}", folder) for name in files or ([] if folders else ["."]))
 
@@ -199,7 +180,7 @@ class Surroundings:
         interpreter = next((item for item in first if not item.startswith("-") and not item.endswith("/env")), "")
         mentions = Mentions(programs={interpreter} - BASICS)
         if (word.endswith(".py") or is_python(interpreter)) and (tree := python_text.parse(source)):
-            python_text.note_module(tree, word if os.path.isabs(word) else f"./{word}", mentions)
+            python_text.note_module(tree, os.path.join(".", word), mentions)
             if python:  # it is handed to an interpreter, which ignores its first line
                 mentions.programs.discard(interpreter)
             python = python or self._locate(interpreter if is_python(interpreter) else "python3")
@@ -221,32 +202,28 @@ class Surroundings:
         path = self._whole(os.path.expanduser(program))
         return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
 
-    def _program(self, name: str, path: str, *, declared: bool = False) -> Found:
-        key = (name, "declared" if declared else "found")
-        if key in self._files:
-            return self._files[key]
-        found = Found(stamps={path: stamp(path)}, covered={path})
+    def _program(self, found: Found, name: str, path: str, declared: bool) -> None:
+        found.stamps[path] = stamp(path)
+        found.covered.add(path)
         known = tools.PROBES.get(name.rpartition("/")[2])
         probe = known or (tools.ANY_PROGRAM if declared else None)
         version = self.programs.version(path, probe) if probe else None
         if known and declared and version is None:
             version = tools.version_of(path, known, self.variables)  # to raise its error
-        self._files[key] = found
+        if not known:
+            found.add(self._script(os.path.realpath(path), None))
         description = str(version or "")
         if not (known and version) or (is_script(path) and not install_records(path)):
             # A lab's own program is edited far more often than its number is.
             description = f"{description} #{_content(path, found)[:32]}".strip()
         found.ingredients[f"tool:{name}"] = description
         found.tools[name] = version.number if version else f"unknown version, content {description[1:13]}"
-        if not known:
-            found.add(self._script(os.path.realpath(path), None))
-        return found
 
     def declared(self, name: str, *, in_python: bool) -> Found:
         """A tool that a step names in `tool=`."""
         version = build() if name == "ligase" else tools.registered(name)
         if version is None and name not in tools.LIBRARIES and (path := self._locate(name)):
-            return self._program(name, path, declared=True)
+            return self._once(self._program, name, path, True)
         if version is None and (in_python or name in tools.LIBRARIES):
             version = next(iter(packages.python_versions(name, sys.path, self._memory).values()), None)
         if version is None:
@@ -272,7 +249,9 @@ class Surroundings:
 
     def _module(self, name: str, beside: str | None, python: str | None) -> Found:
         """A module that is imported by name: the user's files for it, or else the package that has it."""
-        parts = name.lstrip(".").split(".")
+        parts = name.lstrip(".").removesuffix(".*").split(".")
+        if not all(part.isidentifier() for part in parts):
+            return Found()
         folder = os.path.dirname(beside or "")
         if name.startswith("."):
             folders = [os.path.normpath(os.path.join(folder, "../" * (len(name) - len(name.lstrip(".")) - 1)))]
@@ -297,22 +276,19 @@ class Surroundings:
                 compiled = glob(escape(stem) + ".*so", root_dir=self.project)
                 for word in (f"{stem}.py", f"{stem}/__init__.py", *compiled):
                     if os.path.isfile(self._whole(word)):
-                        found.add(self._imported(word, python))
+                        found.add(self._once(self._imported, word, python))
             if found.ingredients:
                 break
         return found
 
-    def _imported(self, word: str, python: str | None) -> Found:
-        key = (word, f"imported by {python}")
-        if key not in self._files:
-            found = self._files[key] = Found(covered={self._whole(word)})
-            content = self._take(word, found)
-            if word.endswith(".py") and (tree := python_text.parse(Path(self._whole(word)).read_bytes())):
-                content = python_text.meaning(tree)
-                python_text.note_module(tree, word if os.path.isabs(word) else f"./{word}", mentions := Mentions())
-                found.add(self.resolve(mentions, word, python))
-            found.ingredients[f"module:{self._label(word)}"] = content
-        return self._files[key]
+    def _imported(self, found: Found, word: str, python: str | None) -> None:
+        found.covered.add(self._whole(word))
+        content = self._take(word, found)
+        tree = python_text.parse(Path(self._whole(word)).read_bytes()) if word.endswith(".py") else None
+        found.ingredients[f"module:{self._label(word)}"] = python_text.meaning(tree) if tree else content
+        if tree:
+            python_text.note_module(tree, os.path.join(".", word), mentions := Mentions())
+            found.add(self.resolve(mentions, word, python))
 
     def _r_packages(self, names: set[str]) -> dict[str, str]:
         rscript = self.programs.which("Rscript")

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from ligase.run.command import staging
 from ligase.run.command.render import Words
 from ligase.run.command.staging import Staged
+from ligase.run.keys.found import ABOVE, Found, NamedFile
 from ligase.run.keys.memory import stamp
 from ligase.run.keys.plan import Plan
-from ligase.run.keys.surroundings import ABOVE, Found, NamedFile
 
 _SHOWN_DIGITS = 16
 
@@ -39,7 +39,7 @@ class Task:
     outputs: dict[str, tuple[str, ...]]
     """For each field, its name in the step's folder; two names for paired reads."""
     params: dict[str, Any]
-    """The node's, with each path into the project made relative."""
+    """The node's, with each path into the project made relative, and its cores capped at the run's."""
     _plan: Plan
     _inputs: KeyedInputs
     _own: dict[str, str]

@@ -1,0 +1,50 @@
+"""What has been found for a key, with what is needed to run the step that it was found for."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+ABOVE = "_up"
+"""Stands for `..` in the staged name of a file that lies above the project."""
+
+
+class NamedFile(NamedTuple):
+    name: str | None
+    """Where it goes in the step's folder; `None` if it is used where it lies."""
+    path: Path
+    is_folder: bool = False
+    """An empty folder. One that holds files is given as those files."""
+
+
+@dataclass(eq=False)
+class Found:
+    ingredients: dict[str, str] = field(default_factory=dict)
+    files: dict[NamedFile, None] = field(default_factory=dict)
+    covered: set[str] = field(default_factory=set)
+    tools: dict[str, str] = field(default_factory=dict)
+    stamps: dict[str, str | None] = field(default_factory=dict)
+    above: set[str] = field(default_factory=set)
+    """The words that name a file through `..`."""
+    unfinished: bool = False
+    awaits: set[Found] = field(default_factory=set)
+    """Scripts name one another, so part of this may have been unfinished when it was added."""
+
+    def add(self, other: Found) -> None:
+        self.ingredients |= other.ingredients
+        self.files |= other.files
+        self.covered |= other.covered
+        self.tools |= other.tools
+        self.stamps |= other.stamps
+        self.above |= other.above
+        for part in [other] if other.unfinished else list(other.awaits - {other}):
+            if part.unfinished:
+                self.awaits.add(part)
+            else:
+                self.add(part)
+
+
+def staged_name(relative: str) -> str:
+    return "/".join(ABOVE if part == ".." else part for part in os.path.normpath(relative).split("/"))
