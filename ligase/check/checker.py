@@ -138,8 +138,10 @@ class Checker:
         # The fault of an input that every sample shares is not the first sample's.
         shared = isinstance(problem._node, Dataset | Output) and problem._node.sample is None
         label = None if shared else self._graph.label(node)
-        where = {"step": node.step.name, "location": str(node.location)}
-        return replace(problem, sample=None if shared else node.sample, label=label, _node=node, **where)
+        sample = None if shared else node.sample
+        return replace(
+            problem, step=node.step.name, sample=sample, label=label, location=str(node.location), _node=node
+        )
 
 
 def _noticed(dataset: Dataset, evidence: list[Evidence]) -> Iterator[Note]:

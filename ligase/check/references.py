@@ -6,6 +6,7 @@ need only overlap it. Two data files must agree on the contigs that they share. 
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,11 +14,11 @@ from pathlib import Path
 from ligase import formats
 from ligase.check.blame import Evidence, Join, called
 from ligase.check.problems import Problem
-from ligase.dimensions import builds, genomes
+from ligase.dimensions import builds, genomes, renaming
 from ligase.dimensions.conversions import search
 from ligase.dimensions.genomes import Relation
 from ligase.dimensions.naming import by_stem
-from ligase.dimensions.values import OPAQUE, Genome, abridge
+from ligase.dimensions.values import ONE_BASED, OPAQUE, Genome, abridge
 from ligase.formats.facts import Extent
 from ligase.graph.profiles import agree, value_of
 from ligase.graph.propagation import Input, related
@@ -55,7 +56,6 @@ _WORDING = {
         "Tools that walk both in step would fail or skip contigs.",
     ),
 }
-_SURVIVE_RENAMING = ("length",)
 
 
 def disagreements(parties: Sequence[Input], dimension: str) -> Iterator[tuple[Input, Input]]:
@@ -80,7 +80,7 @@ def _comparable(one: Input, other: Input) -> bool:
 
 def places(join: Join) -> Iterator[Problem]:
     parties = related(join.inputs, "reference")
-    if len(parties) < 2 or join.node.step.conversion == "liftover":
+    if len(parties) < 2 or join.node.step.crosses == "reference":
         return
     # A gather's items nearly always share one Genome, which is then compared once.
     groups: dict[tuple[Genome, str, str], list[Input]] = {}
@@ -136,10 +136,10 @@ def _relation(one: Input, other: Input) -> Relation:
 def _compare(join: Join, mine: list[Input], theirs: list[Input]) -> list[Problem]:
     one, other = mine[0], theirs[0]
     first, second = _genome(one), _genome(other)
-    renaming = join.node.step.conversion == "rename_contigs"
+    converting = join.node.step.crosses == "contig_naming"
     ordered = OPAQUE.isdisjoint((one.kind, other.kind)) and "Intervals" not in (one.kind, other.kind)
     verdict = first is not second and genomes.compare(first, second, _relation(one, other), ordered)
-    if verdict and not (renaming and verdict.cause not in _SURVIVE_RENAMING):
+    if verdict and (verdict.cause == "length" or not converting):
         dimension, crosses, title, consequence = _WORDING[verdict.cause]
         mine_build, their_build = value_of(one.profile, "build"), value_of(other.profile, "build")
         if mine_build and their_build and not agree("build", mine_build, their_build):
@@ -148,7 +148,7 @@ def _compare(join: Join, mine: list[Input], theirs: list[Input]) -> list[Problem
             title = "different references"
         parts = [(_several(mine), verdict.first), (_several(theirs), verdict.second)]
         return [join.problem(dimension, title, parts, _remedy(consequence, crosses, one, other))]
-    if verdict:
+    if verdict or converting:
         return []
     if (
         one.kind == "Intervals"
@@ -169,29 +169,37 @@ def _several(group: list[Input]) -> Input:
 
 
 def _remedy(consequence: str, crosses: str, one: Input, other: Input) -> str:
-    """What would go wrong, and the conversion from the table that would mend it, if there is one."""
+    """What would go wrong, and the conversion that would mend it, if there is one."""
     for data, target in ((one, other), (other, one)):
-        row = search(crosses, data.kind)
-        if (
-            row
-            and target.kind not in OPAQUE
-            and (data is one or target.kind != "Reference")
-            and (data is one or data.kind != "Reference")
-        ):
-            old, new = (value_of(party.profile, "build") for party in (data, target))
-            old, new = (
-                builds.UCSC_NAMES.get(builds.assembly(b), b) if b else word for b, word in ((old, "old"), (new, "new"))
-            )
-            to = (
-                str(target._replace(alike=0))
-                if crosses == "contig_naming" or target.kind == "Reference"
-                else "reference"
-            )
-            call = row.call.format(data=data._replace(alike=0), target=to, old=old, new=new[:1].upper() + new[1:])
+        if call := _conversion(crosses, data, target):
             return f"{consequence} Pass files of one reference, or convert `{data.name}` with\n    {call}"
     if (one.kind, other.kind) == ("Alignment", "Reference"):
         return f"{consequence} Align to this reference, or pass the one that the reads were aligned to. {_ON_PURPOSE}"
     return f"{consequence} Pass files of one reference. {_ON_PURPOSE}"
+
+
+def _conversion(crosses: str, data: Input, target: Input) -> str | None:
+    """The call, from the table of conversions, that would make `data` match `target`."""
+    row = search(crosses, data.kind)
+    if row is None or target.kind in OPAQUE or (data.kind == "Reference" and target.kind != "Reference"):
+        return None
+    name, to = (str(party._replace(alike=0)) for party in (data, target))
+    if crosses == "contig_naming":
+        mine, theirs = _genome(data), _genome(target)
+        if not renaming.to_genome(mine, theirs):  # nothing shows that they are the same, so only the user can say
+            old, new = mine.contigs[0][0], theirs.contigs[0][0] if len(theirs.contigs) == 1 else "..."
+            to = json.dumps({old: new})
+        return row.call.format(data=name, target=f", to={to}")
+    if data.kind == "Intervals" and value_of(data.profile, "coordinates") == ONE_BASED:
+        return None
+    known = [value_of(party.profile, "build") for party in (data, target)]
+    old, new = (build and builds.UCSC_NAMES.get(builds.assembly(build), build) for build in known)
+    if old and old == new:
+        return None
+    if target.kind != "Reference":
+        to = "reference" if data.kind == "Variants" else ""
+    new = new or "new"
+    return row.call.format(data=name, target=to and f", to={to}", old=old or "old", new=new[0].upper() + new[1:])
 
 
 def _declarations(join: Join) -> Iterator[Problem]:

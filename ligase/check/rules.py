@@ -14,6 +14,7 @@ Opaque kinds are compared only against genomic ones, and an `Unrelated` input ag
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -85,7 +86,7 @@ def organism(join: Join) -> Iterator[Problem]:
 def _lists_of_references_united(parties: list[Input]) -> list[Input]:
     """A list of references, such as a host's and a virus's, is about all of their organisms."""
     lists: dict[str, list[Input]] = {}
-    rest = []
+    rest: list[Input] = []
     for party in parties:
         (lists.setdefault(party.name, []) if party.kind == "Reference" and party.spec.many else rest).append(party)
     for items in lists.values():
@@ -118,7 +119,8 @@ def samples(join: Join) -> Iterator[Problem]:
     sets = [found for group in kinds.values() if (found := _set_of(group))] if len(kinds) > 1 else []
     for (one, mine), (other, theirs) in combinations(sets, 2):
         if not ({one.kind, other.kind} <= OPAQUE or mine.keys <= theirs.keys or theirs.keys <= mine.keys):
-            advice = f"Only `{one.name}` has {abridge(mine.without(theirs))}, and only `{other.name}` has {abridge(theirs.without(mine))}."
+            own, others = abridge(mine.without(theirs)), abridge(theirs.without(mine))
+            advice = f"Only `{one.name}` has {own}, and only `{other.name}` has {others}."
             remedy = f"{advice if mine.keys & theirs.keys else 'Pass the data of one sample.'} {_unrelated('samples')}"
             yield join.problem("samples", "different samples", [(one, str(mine)), (other, str(theirs))], remedy)
 
@@ -200,9 +202,7 @@ def requirements(join: Join) -> Iterator[Problem]:
 def _unmet(join: Join, party: Input, dimension: str, entry: Known, asks: str, wanted: object) -> Problem:
     remedy = _TO_MEET.get(dimension, "Pass data that meets the requirement.")
     if dimension == "contig_naming" and wanted != "accession" and (row := search(dimension, party.kind)):
-        remedy = (
-            f"To convert it:\n    {row.call.format(data=party.name, target=repr(wanted).replace(chr(39), chr(34)))}"
-        )
+        remedy = f"To convert it:\n    {row.call.format(data=party.name, target=f', to={json.dumps(wanted)}')}"
     unsorted = dimension == "sort_order" and entry.value == "unsorted"
     title = "the records are not sorted" if unsorted else f"wrong {dimension.replace('_', ' ')}"
     problem = join.problem(dimension, title, [(party, f"{entry.value} ({entry.basis})")], remedy)

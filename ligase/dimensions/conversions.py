@@ -9,7 +9,7 @@ class Conversion(NamedTuple):
     """The dimension on which its inputs may differ, and which its output does not inherit."""
     kinds: frozenset[str]
     call: str
-    """What to write, where `{data}` is the input to convert and `{target}` the one that it has to match."""
+    """What to write, where `{data}` is the input to convert and `{target}` the argument that says what to match."""
 
 
 CONVERSIONS = {
@@ -19,13 +19,13 @@ CONVERSIONS = {
             "rename_contigs",
             "contig_naming",
             frozenset({"Variants", "Intervals", "Alignment", "Reference"}),
-            "lg.rename_contigs({data}, to={target})",
+            "lg.rename_contigs({data}{target})",
         ),
         Conversion(
             "liftover",
             "reference",
             frozenset({"Variants", "Intervals"}),
-            'lg.liftover({data}, lg.file("{old}To{new}.over.chain.gz"), to={target})',
+            'lg.liftover({data}, lg.file("{old}To{new}.over.chain.gz"){target})',
         ),
     )
 }

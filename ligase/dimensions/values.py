@@ -100,7 +100,7 @@ class Genome:
 
 
 def _texts(value: object) -> list[str]:
-    items = [value] if isinstance(value, str) else list(value) if isinstance(value, Iterable) else [value]
+    items: list[Any] = [value] if isinstance(value, str) else list(value) if isinstance(value, Iterable) else [value]
     if not items or not all(isinstance(item, str) and item.strip() for item in items):
         raise ValueError("a name, or a list of at least one name")
     return sorted(items) if isinstance(value, set | frozenset) else items

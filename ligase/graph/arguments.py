@@ -94,7 +94,7 @@ def _frozen(value: object) -> Hashable:
     if isinstance(value, ContigName):
         return str, value.name
     if isinstance(value, float):
-        return type(value), repr(value)
+        return "float", repr(value)
     if isinstance(value, Mapping):
         return type(value), tuple(map(_frozen, value.items()))
     if isinstance(value, list | tuple):

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PosixPath
 from typing import Any, NamedTuple
 
 from ligase.errors import StepDefinitionError
-from ligase.graph.nodes import Node, view
+from ligase.graph.nodes import Node, Source, view
 from ligase.graph.recipes import Write
+from ligase.kinds import reading
+from ligase.kinds.datasets import Dataset, Reference
 
 Files = tuple[Path, ...]
 Staged = Files | Sequence[Files | None] | None
@@ -66,12 +69,21 @@ def prepare(node: Node, inputs: Mapping[str, Staged], outputs: Mapping[str, File
             arguments[name] = None
         elif isinstance(bound, tuple):
             items = zip(bound, staged, strict=True)
-            arguments[name] = [view(item, name, tuple(files)) if item and files else None for item, files in items]
+            arguments[name] = [_bound(item, name, files) if item and files else None for item, files in items]
         else:
-            arguments[name] = view(bound, name, tuple(staged))
+            arguments[name] = _bound(bound, name, staged)
     places = [_place(spec.kind, outputs[field]) for field, spec in node.step.outputs.items()]
     returns = node.step.signature.returns
     return Call(node.step.function, arguments, returns(*places) if returns else places[0])
+
+
+def _bound(source: Source, name: str, files: Files) -> Dataset:
+    bound = view(source, name, tuple(files))
+    if isinstance(source, Reference):
+        return replace(bound, known=reading.read(source)[0])
+    if isinstance(source, Dataset) and source.reference:
+        return replace(bound, reference=Reference(source.reference.paths, shown=f"{name}.reference"))
+    return bound
 
 
 def _place(kind: str, files: Files) -> object:

@@ -14,7 +14,6 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ligase.dimensions import genomes
-from ligase.dimensions.conversions import CONVERSIONS
 from ligase.dimensions.values import DIMENSIONS, FACETS, ONE_BASED, OPAQUE, PAIRED, SINGLE, Genome, Names
 from ligase.formats.facts import Facts
 from ligase.graph.markers import Deferred
@@ -138,7 +137,7 @@ def predict(output: Output, inputs: Sequence[Input], refused: Collection[str] = 
         profile.update(reference=later, build=later, contig_naming=later)
     elif step.conversion and "reference" in has:
         targets = [each for each in inputs if each.kind == "Reference"]
-        kept = _place(inputs, output) if CONVERSIONS[step.conversion].crosses == "contig_naming" else {}
+        kept = _place(inputs, output) if step.crosses == "contig_naming" else {}
         profile.update(dict.fromkeys(_PLACE, later), **{n: kept[n] for n in ("build", "frame") if n in kept})
         profile.update(_place(targets, output))
     elif "reference" in has:

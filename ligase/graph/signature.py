@@ -116,7 +116,7 @@ def _input(what: str, annotation: Any) -> InputSpec | None:
         "has Gives, which describes an output. On an input, use Requires": shape.has(Gives),
         "cannot be both AnyOrder and Exact": shape.has(AnyOrder) and shape.has(Exact),
         f"is Indexed, but only {', '.join(INDEXABLE)} have an index": (
-            shape.has(Indexed) and not set(shape.kinds) <= set(INDEXABLE)
+            shape.has(Indexed) and set(shape.kinds).isdisjoint(INDEXABLE)
         ),
     }
     for fault, found in faults.items():

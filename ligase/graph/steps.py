@@ -11,17 +11,17 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
 from weakref import WeakValueDictionary
 
 from ligase.dimensions.conversions import CONVERSIONS
-from ligase.errors import LigaseError, StepDefinitionError
+from ligase.errors import LigaseError, StepDefinitionError, UsageError
 from ligase.graph import arguments, signature, template
 from ligase.graph.nodes import Node, Output
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.signature import InputSpec, OutputSpec, Signature
 from ligase.kinds.location import caller
+from ligase.units import parse_size
 
 Takes = ParamSpec("Takes")
 Makes = TypeVar("Makes")
 
-_BYTES = {"": 1} | {f"{p}{b}": 1024**n for n, p in enumerate("kmgt", 1) for b in ("", "b", "ib")}
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
@@ -60,6 +60,11 @@ class Step(Generic[Takes, Makes]):
     def cores(self) -> str | None:
         """The name of its `Cores` parameter."""
         return self.signature.cores
+
+    @property
+    def crosses(self) -> str | None:
+        """The dimension that it converts."""
+        return self.conversion and CONVERSIONS[self.conversion].crosses
 
     @property
     def stochastic(self) -> bool:
@@ -184,11 +189,11 @@ def _strings(value: Any) -> tuple[str, ...]:
     return tuple(map(fspath, sorted(items) if isinstance(items, set | frozenset) else items))
 
 
-def _amount(value: object, units: Mapping[str, int]) -> float:
+def _seconds(value: object) -> float:
     match = re.fullmatch(r"(\d+\.?\d*)\s*([a-z]*)", str(value).strip().lower())
-    if not match or match[2] not in units or not float(match[1]):
+    if not match or match[2] not in _SECONDS or not float(match[1]):
         raise ValueError
-    return float(match[1]) * units[match[2]]
+    return float(match[1]) * _SECONDS[match[2]]
 
 
 def _count(value: object) -> int:
@@ -204,9 +209,9 @@ _OPTIONS: dict[str, tuple[object, Callable[[Any], object], str]] = {
     "conversion": (None, lambda name: CONVERSIONS[name].name, " or ".join(f'"{name}"' for name in CONVERSIONS)),
     "uses": ((), _strings, "a path, or several"),
     "env": (None, fspath, "a conda environment's name, folder or YAML file"),
-    "memory": (None, lambda value: int(_amount(value, _BYTES)), 'a size such as "4G", or a number of bytes'),
+    "memory": (None, lambda value: parse_size(str(value)), 'a size such as "4G", or a number of bytes'),
     "retries": (0, _count, "a whole number"),
-    "timeout": (None, lambda value: _amount(value, _SECONDS), 'a time such as "90s", "30m" or "2h", or seconds'),
+    "timeout": (None, _seconds, 'a time such as "90s", "30m" or "2h", or seconds'),
 }
 
 
@@ -214,5 +219,5 @@ def _option(name: str, value: object) -> Any:
     default, read, takes = _OPTIONS[name]
     try:
         return default if value is None else read(value)
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, UsageError):
         raise ValueError(f"{name}= takes {takes}, not {value!r}") from None

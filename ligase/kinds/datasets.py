@@ -10,10 +10,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ligase.errors import StepDefinitionError, UsageError
 from ligase.notes import Note
+
+if TYPE_CHECKING:
+    from ligase.formats.facts import Facts
 
 
 class Columns(dict[str, str]):
@@ -30,7 +33,7 @@ class Columns(dict[str, str]):
     def __contains__(self, name: object) -> bool:
         return self._spelt(name) is not None
 
-    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+    def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
 
 
@@ -79,6 +82,8 @@ class Dataset:
     whole: Self | None = None
     """What it was split from."""
     notes: tuple[Note, ...] = ()
+    known: Facts | None = None
+    """In a `write` function, what the engine has already read of a Reference, which spares the step a pass."""
 
     @property
     def path(self) -> Path:

@@ -50,6 +50,15 @@ def read(dataset: Dataset) -> tuple[Facts, str | None]:
     return known[1], known[2]
 
 
+def in_full(dataset: Dataset) -> Facts:
+    """Facts that name every contig of a dataset, which may be a step's view. A step's process keeps no cache."""
+    if dataset.known:
+        return dataset.known
+    if dataset.kind == "Alignment":
+        return formats.peek(dataset.paths, dataset.kind, reference=dataset.reference and dataset.reference.path)
+    return formats.scan([dataset.path], dataset.kind).facts
+
+
 def _facts(dataset: Dataset, size: int) -> tuple[Facts, str | None]:
     kind, paths, format = dataset.kind, dataset.paths, dataset.format
     if not size and kind not in ("Reads", "Intervals"):

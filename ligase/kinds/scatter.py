@@ -12,8 +12,7 @@ from ligase.kinds.datasets import ContigName, Intervals, Reference
 
 
 def contigs_of(reference: Reference) -> tuple[ContigName, ...]:
-    # A view has no loader behind it, and its process keeps no cache.
-    facts = reading.read(reference)[0] if reference.loaded_at else formats.scan([reference.path], "Reference").facts
+    facts = reading.read(reference)[0] if reference.loaded_at else reading.in_full(reference)
     names = []
     for contig in facts.contigs:
         names.append(ContigName(contig.name))

@@ -1,0 +1,78 @@
+"""Text formats as lines, for conversions that rewrite a column or two and leave every other byte alone."""
+
+from __future__ import annotations
+
+import heapq
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+
+from ligase.dimensions.values import Genome
+from ligase.formats.encoding import is_bed_heading, sniff
+from ligase.formats.files import open_plain
+
+_LINES_IN_MEMORY = 200_000
+_KEY = 36
+CONTIG_LINE = re.compile(r"(##contig=<(?:.*?,)?ID=)([^,>]+)(.*)", re.DOTALL)
+
+
+def read(path: Path) -> Iterator[str]:
+    """A file's lines without their ends; a BCF's as the VCF that it prints."""
+    if sniff(path).format == "bcf":
+        import pysam
+
+        with pysam.VariantFile(str(path)) as calls:
+            yield from str(calls.header).rstrip("\n").split("\n")
+            yield from (str(record).rstrip("\n") for record in calls)
+        return
+    with open_plain(path) as file:
+        yield from (line.rstrip(b"\r\n").decode(errors="surrogateescape") for line in file)
+
+
+def write(path: Path, lines: Iterable[str], *, bgzip: bool = False) -> None:
+    import pysam
+
+    remaining = iter(lines)
+    with pysam.BGZFile(str(path), "wb", None) if bgzip else path.open("wb") as file:
+        while batch := list(islice(remaining, 4096)):
+            file.write(("\n".join(batch) + "\n").encode(errors="surrogateescape"))
+
+
+def is_remark(line: str) -> bool:
+    """Whether a line of a BED or a GFF is something other than a record."""
+    if line.startswith("#") or line.split(None, 1)[:1] in ([], ["track"], ["browser"]):
+        return True
+    return is_bed_heading(line[:200].encode(errors="replace")) and line.count("\t") != 8
+
+
+def split_vcf(path: Path) -> tuple[list[str], Iterator[str]]:
+    """A VCF's header lines, and its records."""
+    lines, header = filter(None, read(path)), []
+    for line in lines:
+        header.append(line)
+        if not line.startswith("##"):
+            break
+    return header, lines
+
+
+def with_dictionary(header: list[str], genome: Genome) -> list[str]:
+    """A VCF header whose contig lines are another genome's."""
+    kept = [line for line in header if not line.startswith(("##contig=", "##reference="))]
+    contigs = [f"##contig=<ID={name}{f',length={length}' if length else ''}>" for name, length, _ in genome.contigs]
+    return kept[:-1] + contigs + kept[-1:]
+
+
+def in_order(records: Iterable[tuple[int, int, str]]) -> Iterator[str]:
+    """Lines by their contig's rank and their position, ties as they came. What does not fit in memory goes to disk."""
+    keyed = (f"{rank:09}{position:015}{n:012}{line}\n" for n, (rank, position, line) in enumerate(records))
+    with ExitStack() as stack:
+        runs: list[Iterable[str]] = []
+        while len(batch := sorted(islice(keyed, _LINES_IN_MEMORY))) == _LINES_IN_MEMORY:
+            run = stack.enter_context(tempfile.TemporaryFile("w+", errors="surrogateescape", newline="\n"))
+            run.writelines(batch)
+            run.seek(0)
+            runs.append(run)
+        yield from (line[_KEY:-1] for line in heapq.merge(*runs, batch))

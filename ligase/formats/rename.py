@@ -1,0 +1,165 @@
+"""Writes a file again with its contigs renamed, wherever its format names them. Each writer counts what it leaves out."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ligase.dimensions.renaming import Renaming
+from ligase.formats import lines
+from ligase.formats.encoding import sniff
+
+_BREAKEND = re.compile(r"(?<=[\[\]])([^\[\]]+)(?=:\d+[\[\]])")
+_SECOND_CONTIG = re.compile(r"(?<![^;])CHR2=([^;]+)")
+_FIRST_WORD = re.compile(r"\S*")
+_OTHER_PLACES = ("SA", "XA", "OA")
+_UNMAPPED_MATE, _PROPER_PAIR = 0x8, 0x2
+
+
+def _named(line: str, start: int, renaming: Renaming) -> tuple[str, str]:
+    """The word at `start`, and the line with that word renamed."""
+    word = _FIRST_WORD.match(line, start)
+    assert word
+    return word[0], line[:start] + renaming(word[0]) + line[word.end() :]
+
+
+def _sequences(source: Iterator[str], renaming: Renaming) -> Iterator[str]:
+    dropped, keep = set(renaming.dropped), True
+    for line in source:
+        if line.startswith(">"):
+            name, line = _named(line, 1, renaming)
+            keep = name not in dropped
+        if keep:
+            yield line
+
+
+def reference(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+    lines.write(out, _sequences(lines.read(path), renaming))
+    return Counter(renaming.dropped)
+
+
+def intervals(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+    lost, dropped = Counter[str](), set(renaming.dropped)
+
+    def renamed(source: Iterator[str]) -> Iterator[str]:
+        for line in source:
+            if line.startswith("##FASTA"):
+                yield line
+                yield from _sequences(source, renaming)
+            elif (region := re.match(r"##sequence-region\s+", line)) or not lines.is_remark(line):
+                name, line = _named(line, region.end() if region else 0, renaming)
+                if name not in dropped:
+                    yield line
+                elif not region:
+                    lost[name] += 1
+            else:
+                yield line
+
+    lines.write(out, renamed(lines.read(path)))
+    return lost
+
+
+def variants(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+    lost, dropped = Counter[str](), set(renaming.dropped)
+    header, records = lines.split_vcf(path)
+    ranks = {name: rank for rank, name in enumerate(renaming.target.by_name)} if renaming.target else {}
+
+    def renamed() -> Iterator[tuple[int, int, str]]:
+        for line in records:
+            cells = line.split("\t", 8)
+            if cells[0] in dropped:
+                lost[cells[0]] += 1
+                continue
+            cells[0] = renaming(cells[0])
+            if ":" in cells[4]:
+                cells[4] = _BREAKEND.sub(lambda found: renaming(found[1]), cells[4])
+            if "CHR2=" in cells[7]:
+                cells[7] = _SECOND_CONTIG.sub(lambda found: f"CHR2={renaming(found[1])}", cells[7])
+            yield ranks.get(cells[0], 0), 0, "\t".join(cells)
+
+    def written() -> Iterator[str]:
+        if renaming.target:
+            yield from lines.with_dictionary(header, renaming.target)
+            yield from lines.in_order(renamed())
+            return
+        for line in header:
+            if not (contig := lines.CONTIG_LINE.match(line)):
+                yield line
+            elif contig[2] not in dropped:
+                yield contig[1] + renaming(contig[2]) + contig[3]
+        yield from (line for _, _, line in renamed())
+
+    lines.write(out, written(), bgzip=True)
+    return lost
+
+
+def alignment(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+    """Records are rewritten as well as the header: their tags name contigs, and their contigs' numbers may move."""
+    import pysam
+
+    reference = str(fasta) if fasta and sniff(path).format == "cram" else None
+    with pysam.AlignmentFile(str(path), reference_filename=reference, check_sq=False) as source:
+        old, dropped = list(source.references), set(renaming.dropped)
+        new = [renaming(name) for name in old if name not in dropped]
+        order = list(renaming.target.by_name) if renaming.target else new
+        number = {name: at for at, name in enumerate(order)}
+        numbers = [-1 if name in dropped else number[renaming(name)] for name in old] + [-1]
+        moved = [number[name] for name in new] != sorted(number[name] for name in new)
+        resort = moved and "SO:coordinate" in str(source.header).partition("\n")[0]
+        lost = Counter[str]()
+        with tempfile.TemporaryDirectory() as scratch:
+            first = f"{scratch}/unsorted.bam" if resort else str(out)
+            header = pysam.AlignmentHeader.from_text(_header(str(source.header), source.lengths, old, order, renaming))
+            with pysam.AlignmentFile(first, "wb0" if resort else "wb", header=header) as sink:
+                for record in source.fetch(until_eof=True):
+                    if record.reference_id >= 0 > numbers[record.reference_id]:
+                        lost[old[record.reference_id]] += 1
+                    else:
+                        sink.write(_moved(record, header, numbers, renaming))
+            if resort:
+                pysam.sort("--no-PG", "-O", "bam", "-T", f"{scratch}/part", "-o", str(out), first)
+    return lost
+
+
+def _header(text: str, lengths: tuple[int, ...], old: list[str], order: list[str], renaming: Renaming) -> str:
+    rows = [row for row in text.split("\n") if row]
+    tags = {
+        renaming(name): [cell for cell in cells if not cell.startswith(("SN:", "LN:", "AN:", "AH:"))]
+        for cells in (row.split("\t")[1:] for row in rows if row.startswith("@SQ\t"))
+        for name in [cell[3:] for cell in cells if cell.startswith("SN:")]
+    }
+    if renaming.target:  # its sequences are what the reads now lie on
+        sized, tags = renaming.target.lengths, {}
+    else:
+        sized = dict(zip(map(renaming, old), lengths, strict=True))
+    dictionary = ["\t".join([f"@SQ\tSN:{name}\tLN:{sized[name]}", *tags.get(name, ())]) for name in order]
+    others = [row for row in rows if not row.startswith("@SQ\t")]
+    at = int(bool(others) and others[0].startswith("@HD"))
+    return "\n".join(others[:at] + dictionary + others[at:]) + "\n"
+
+
+def _moved(record: Any, header: Any, numbers: list[int], renaming: Renaming) -> Any:
+    own, mate = numbers[record.reference_id], numbers[record.next_reference_id]
+    if record.next_reference_id >= 0 > mate:
+        record.flag = (record.flag | _UNMAPPED_MATE) & ~_PROPER_PAIR
+        record.next_reference_start, record.template_length = -1, 0
+    record.header = header  # pysam checks a contig's number against it
+    record.reference_id, record.next_reference_id = own, mate
+    for tag in _OTHER_PLACES:
+        if record.has_tag(tag) and isinstance(value := record.get_tag(tag), str) and value.endswith(";"):
+            places = [place.partition(",") for place in value.split(";")[:-1]]
+            kept = "".join(f"{renaming(name)},{rest};" for name, _, rest in places if name not in renaming.dropped)
+            record.set_tag(tag, kept or None, "Z")
+    return record
+
+
+WRITERS: dict[str, Callable[[Path, Path, Renaming, Path | None], Counter[str]]] = {
+    "Reference": reference,
+    "Intervals": intervals,
+    "Variants": variants,
+    "Alignment": alignment,
+}

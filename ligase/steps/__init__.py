@@ -1,0 +1,1 @@
+"""Ready-made steps. They are defined as a user's are, and are checked, keyed and recorded in the same way."""

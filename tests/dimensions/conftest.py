@@ -1,0 +1,1 @@
+from tests.check.files import project  # noqa: F401
