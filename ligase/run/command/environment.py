@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from blake3 import blake3
 
@@ -18,21 +19,36 @@ _MADE_HERE = ".ligase-made"
 _SHELLS_OWN = ("_", "PWD", "OLDPWD", "SHLVL")
 
 
-class Environment(NamedTuple):
+@dataclass(frozen=True)
+class Environment:
     variables: dict[str, str]
-    """All of them, as they are once it is activated."""
+    """All of them, with its own set and its `bin` first on PATH."""
+    scripts: list[Path]
+    """Activation scripts that are yet to be sourced. R's takes seconds, which a run with nothing to do must not."""
     specification: str
-    """A digest of its YAML file, less comments. Empty for an environment that was given ready made."""
+    """A digest of its YAML file less comments, and of the variables and scripts that activate it."""
     packages: dict[str, str]
     """Each installed package's version and build."""
+
+    @cached_property
+    def activated(self) -> dict[str, str]:
+        return _sourced(self.scripts, self.variables) if self.scripts else self.variables
 
 
 def resolve(env: str, project: Path, cache: Path) -> Environment:
     """`env` is a folder, a YAML file or a name. A YAML file's environment is made in the cache on first use."""
     path = project / os.path.expanduser(env)
-    specification = _digest(path) if path.is_file() else ""
-    prefix = _made(path, cache / "envs" / specification[:16]) if specification else _existing(env, path)
-    return Environment(_activated(prefix), specification, _packages(prefix))
+    written = _digest(path) if path.is_file() else ""
+    prefix = _made(path, cache / "envs" / written[:16]) if written else _existing(env, path)
+    own = _own_variables(prefix)
+    variables = {**os.environ, "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": str(prefix), **own}
+    variables["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path(variables)])
+    scripts = sorted(prefix.glob("etc/conda/activate.d/*.sh"))
+    texts = [script.read_text(errors="replace").replace(str(prefix), "") for script in scripts]
+    if any(re.search(r"\bPATH=", text) for text in texts):  # then programs cannot be found without them
+        variables, scripts = _sourced(scripts, variables), []
+    specification = blake3(json.dumps([written, own, texts]).encode()).hexdigest()
+    return Environment(variables, scripts, specification, _packages(prefix))
 
 
 def _digest(file: Path) -> str:
@@ -101,17 +117,17 @@ def _made(file: Path, prefix: Path) -> Path:
     return prefix
 
 
-def _activated(prefix: Path) -> dict[str, str]:
-    """Do what `conda activate` does: set PATH and the environment's own variables, then source its scripts."""
-    variables = {**os.environ, "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": str(prefix)}
-    variables["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
+def _own_variables(prefix: Path) -> dict[str, str]:
+    """Those that its packages ship, and those of `conda env config vars set`."""
+    variables: dict[str, str] = {}
     for file in sorted(prefix.glob("etc/conda/env_vars.d/*")):
         variables |= json.loads(file.read_bytes())
     if (state := prefix / "conda-meta" / "state").is_file():
         variables |= json.loads(state.read_bytes()).get("env_vars", {})
-    scripts = sorted(prefix.glob("etc/conda/activate.d/*.sh"))
-    if not scripts:
-        return variables
+    return variables
+
+
+def _sourced(scripts: list[Path], variables: dict[str, str]) -> dict[str, str]:
     import subprocess
 
     source = 'for _script; do . "$_script" >&2; done; exec env -0'
@@ -123,7 +139,7 @@ def _activated(prefix: Path) -> dict[str, str]:
         check=False,
     )
     if done.returncode or not done.stdout:
-        raise ToolError(f"the environment {prefix} could not be activated: {done.stderr.decode(errors='replace')}")
+        raise ToolError(f"a script in {scripts[0].parent} failed: {done.stderr.decode(errors='replace').strip()}")
     pairs = (os.fsdecode(entry).partition("=") for entry in done.stdout.split(b"\0")[:-1])
     return {name: value for name, _, value in pairs if name not in _SHELLS_OWN}
 

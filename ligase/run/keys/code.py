@@ -24,7 +24,7 @@ from ligase.run.keys import functions, python_text
 from ligase.run.keys.memory import digest
 from ligase.run.keys.mentions import Mentions
 from ligase.run.keys.packages import Owner, owner_of
-from ligase.run.keys.values import PLAIN, Speller, Unkeyable
+from ligase.run.keys.values import MANY, PLAIN, Speller, Unkeyable
 from ligase.version import build
 
 # The engine's own vocabulary, whose meaning the version of the key format covers.
@@ -36,9 +36,9 @@ _MISSING = object()
 
 
 class Reach:
-    """What has been reached so far. With `strict`, a value that cannot be keyed is refused."""
+    """What has been reached so far. Values matter only `in_python`: a command's key has them as its text."""
 
-    def __init__(self, project: str, *, strict: bool) -> None:
+    def __init__(self, project: str, *, in_python: bool) -> None:
         self.ingredients: dict[str, str] = {}
         self.mentions = Mentions()
         self.packages: set[str] = set()
@@ -47,7 +47,8 @@ class Reach:
         """The user's files that the code came from."""
         self.names: set[str] = set()
         self.written_names: set[str] = set()
-        self._strict = strict
+        """The names that the step's own function uses only as places to write to."""
+        self._in_python = self._strict = in_python
         self._speller = Speller(project, self._definition)
         self._constants: set[str] = set()
         self._labels: dict[object, str] = {}
@@ -178,8 +179,9 @@ class Reach:
             for field in dataclasses.fields(kind):
                 defaults = [item for item in (field.default, field.default_factory) if item is not dataclasses.MISSING]
                 shape.append((field.name, defaults, field.init, field.repr, field.compare, dict(field.metadata)))
-        elif type(kind) not in (type, ABCMeta, EnumType):  # such libraries act on annotations
+        elif type(kind) not in (type, ABCMeta, EnumType):  # such as pydantic's, which moves defaults elsewhere
             shape.append({name: str(hint) for name, hint in getattr(kind, "__annotations__", {}).items()})
+            shape.append({name: item for name, item in vars(kind).items() if name.endswith("_fields__")})
         if issubclass(kind, Enum):
             shape.append(list(kind.__members__))
         members = {name: self._guarded(f"{kind.__name__}.{name}", members[name]) for name in sorted(members)}
@@ -221,7 +223,9 @@ class Reach:
         if not _SEES_ALL_GLOBALS.isdisjoint(name for name, value in scope.items() if value is _MISSING):
             bindings.append(("globals", self._namespace(function.__globals__)))
         if reading.tree:
-            self.written_names |= python_text.note_function(reading.tree, scope.get, self.mentions)
+            written = python_text.note_function(reading.tree, scope.get, self.mentions)
+            if self._labels[function] == "code":
+                self.written_names = written
         else:
             self._speller.strings |= reading.strings
         return digest(reading.meaning, sorted(set(bindings)))
@@ -249,12 +253,17 @@ class Reach:
         return path, self._bound(path, value)
 
     def _bound(self, name: str, value: object) -> str:
+        if not self._in_python and isinstance(value, list | tuple | dict | set) and len(value) > MANY:
+            return self._note_value(name, "large")
         spelling = self._guarded(name, value)
         if isinstance(value, ModuleType | FunctionType | BuiltinFunctionType | type) or hasattr(value, "__wrapped__"):
             return spelling
-        label, _ = self._label("value", name, (name, spelling))
         # Text is not shown, since it may be a password.
-        self.ingredients[label] = spelling if type(value) in PLAIN else f"#{digest(spelling)}"
+        return self._note_value(name, spelling if type(value) in PLAIN else f"#{digest(spelling)}")
+
+    def _note_value(self, name: str, shown: str) -> str:
+        label, _ = self._label("value", name, (name, shown))
+        self.ingredients[label] = shown
         return f"<{label}>"
 
     def _import(self, imported: functions.Import, package: str | None, used: set[str]) -> list[tuple[str, str]]:

@@ -45,8 +45,12 @@ class Reading(NamedTuple):
 
 
 def read(function: FunctionType) -> Reading:
-    code = function.__code__
-    tree = _definition(function)
+    return _read(function.__code__, function.__code__.co_filename)
+
+
+@lru_cache(maxsize=4096)
+def _read(code: CodeType, file: str) -> Reading:
+    tree = _definition(code, file)
     chains: set[tuple[str, ...]] = set()
     imports: list[Import] = []
     names: set[str] = set()
@@ -63,7 +67,7 @@ def read(function: FunctionType) -> Reading:
                 chains.add(tuple(each.argval for each in steps[at:end]))
             elif step.opname == "IMPORT_NAME":
                 imports.append(Import(step.argval, steps[at - 2].argval, steps[at - 1].argval or ()))
-            elif step.opname == "LOAD_CONST":
+            elif step.opcode in dis.hasconst:
                 values = step.argval if isinstance(step.argval, tuple | frozenset) else [step.argval]
                 strings.update(value for value in values if isinstance(value, str))
     meaning = python_text.meaning(tree) if tree else digest(_bytecode(code))
@@ -102,9 +106,8 @@ def _bytecode(value: object) -> object:
     return ascii(value)
 
 
-def _definition(function: FunctionType) -> ast.AST | None:
-    code = function.__code__
-    for source in _sources(code.co_filename):
+def _definition(code: CodeType, file: str) -> ast.AST | None:
+    for source in _sources(file):
         if (module := _parsed(source)) is None:
             continue
         for node in _definitions(source).get(code.co_firstlineno, ()):
@@ -156,7 +159,7 @@ def _lies_in(code: CodeType, node: Definition) -> bool:
     if not isinstance(node, ast.Lambda):
         return code.co_name == node.name
     places = [(line, column) for line, _, column, end in code.co_positions() if line and column is not None and end]
-    return bool(places) and min(places) >= (node.body.lineno, node.body.col_offset) and max(places) < _end(node)
+    return bool(places) and min(places) >= (node.lineno, node.col_offset) and max(places) < _end(node)
 
 
 def _end(node: ast.expr) -> tuple[int, int]:

@@ -28,12 +28,14 @@ _BASICS_TEXT = """
 BASICS = frozenset(_BASICS_TEXT.split())
 """Programs whose behaviour a standard or long habit fixes. They are keyed only when a step declares them."""
 
-SET_FOR_A_STEP = {"PWD": "."} | dict.fromkeys(["TMPDIR", "LC_ALL", "OLDPWD", "SHLVL", "_", "RANDOM", "LINENO"], "*")
-"""Variables that the engine or bash sets, whatever the caller's environment holds, and what each is in a path."""
+UNKEYED_VARIABLES = {"PWD": "."} | dict.fromkeys(["TMPDIR", "LC_ALL", "OLDPWD", "SHLVL", "_", "RANDOM", "PATH"], "*")
+"""With what each is in a path. The engine or bash sets all but PATH, which counts by the programs found on it."""
 
 _LAUNCHERS = BASICS | {"parallel", "mpirun", "mpiexec", "srun", "taskset", "numactl", "xvfb-run"}
 _ONLY_WRITE = frozenset(["touch", "tee", "rm", "rmdir", "mkdir", "mkfifo", "mktemp", "truncate", "flock"])
 _WRITE_LAST = frozenset(["cp", "mv", "ln", "rsync"])
+_O_IS_NO_OUTPUT = frozenset(["grep", "egrep", "zgrep", "unzip", "tar", "[", "test", "od", "rg"])
+_CONTAINERS = frozenset(["singularity", "apptainer", "docker", "podman"])  # a folder that they mount is only a way in
 _NAMES_OUTPUT = re.compile(r"-o|--?(out(put)?|log)([-_]?(file|dir|prefix))?|\S*(tmp|temp|scratch)[-_]?(dir)?", re.I)
 _EXPANSION = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*)|[^}]*)\}|\$(\w+)")
 TOKEN = re.compile(r"""[^\s"'`=,;:@|&<>(){}]+""")
@@ -121,11 +123,16 @@ class Mentions:
 
 def _expanded(match: re.Match[str], variables: Mapping[str, str]) -> str:
     name = match[1] or match[3]
-    return SET_FOR_A_STEP.get(name) or variables.get(name) or match[2] or "*"
+    return UNKEYED_VARIABLES.get(name) or variables.get(name) or match[2] or "*"
 
 
 def is_python(program: str) -> bool:
     return re.fullmatch(r"(python|pypy)[\d.]*", program.rpartition("/")[2]) is not None
+
+
+def _ends_in_destination(command: Command) -> bool:
+    texts = [word.text for word in command.words[1:]]
+    return "-t" not in texts and sum(not text.startswith("-") for text in texts) > 1
 
 
 def _roles(command: Command) -> Iterator[tuple[Word, Role]]:
@@ -139,8 +146,9 @@ def _roles(command: Command) -> Iterator[tuple[Word, Role]]:
         previous = command.words[at - 1].text
         if (
             program in _ONLY_WRITE
-            or (program in _WRITE_LAST and at == len(command.words) - 1)
-            or (previous.startswith("-") and _NAMES_OUTPUT.fullmatch(previous) and program not in ("grep", "["))
+            or (program in _WRITE_LAST and word is command.words[-1] and _ends_in_destination(command))
+            or (previous.startswith("-") and _NAMES_OUTPUT.fullmatch(previous) and program not in _O_IS_NO_OUTPUT)
+            or (program in _CONTAINERS and previous in ("-B", "--bind", "-v", "--volume", "--mount", "-w"))
             or (previous == "-T" and "sort" in (program, command.words[1].text))
         ):
             yield word, "written"

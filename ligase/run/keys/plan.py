@@ -17,7 +17,7 @@ from ligase.run.command.environment import Environment
 from ligase.run.command.render import Template
 from ligase.run.command.syntax import SLOT, Word
 from ligase.run.keys.code import Reach
-from ligase.run.keys.found import Found
+from ligase.run.keys.found import Found, NamedFile
 from ligase.run.keys.memory import digest
 from ligase.run.keys.mentions import Mentions, Role
 from ligase.run.keys.surroundings import Surroundings
@@ -35,7 +35,7 @@ class StepPlan:
     def __init__(self, step: Step[..., Any], in_python: bool, around: Surroundings, env: Environment | None) -> None:
         self.around = around
         self.env = env
-        self.reach = Reach(around.project, strict=in_python)
+        self.reach = Reach(around.project, in_python=in_python)
         self.reach.step(cast(FunctionType, step.function))
         self.found = Found(dict(self.reach.ingredients))
         self.context: dict[str, str] = {}
@@ -79,18 +79,20 @@ class Plan:
             self._read_command(step, self.template)
             self.found.ingredients["command"] = portable(recipe.template, shared.around.project)
         self.found.ingredients |= shared.versions
+        self.crowded = crowding(self.found, step)
         self.digest = digest(KEY_VERSION, sorted(self.found.ingredients.items()))
 
     def _read_command(self, step: Step[..., Any], template: Template) -> None:
         around, slots = self.shared.around, template.slots
+        read: set[str] = set()
         for word, role in self.mentions.shell(template.syntax, around.variables):
             holds = [slots[slot] for slot in word.slots]
-            if role == "written":
-                self.written.update(each.name for each in holds)
+            (self.written if role == "written" else read).update(each.name for each in holds if not each.attributes)
             if all(names_files(each, step) or each.name == step.cores for each in holds):
                 self.mentions.word(word.text.replace(SLOT, "_"), role, around.variables)
             else:
                 self.open_words.append((word, role))
+        self.written -= read
         own = {*step.inputs, "out"}
         self.mentions.paths = {text for text in self.mentions.paths if not _within(text, own)}
         self.mentions.interpreters = frozenset(self.mentions.programs)
@@ -107,6 +109,11 @@ class Plan:
 def names_files(slot: Placeholder, step: Step[..., Any]) -> bool:
     """Whether a placeholder stands for staged files, and not for a sample, a column or a parameter."""
     return slot.name == "out" or (slot.name in step.inputs and slot.attributes[:1] not in (("sample",), ("meta",)))
+
+
+def crowding(found: Found, step: Step[..., Any]) -> list[NamedFile]:
+    """The project's files that go into a folder where the step's inputs or outputs also go."""
+    return [file for file in found.files if file.name and file.name.partition("/")[0] in (*step.inputs, "out")]
 
 
 def _within(text: str, folders: set[str]) -> bool:

@@ -17,6 +17,7 @@ from ligase.graph.recipes import Shell
 from ligase.graph.signature import InputSpec
 from ligase.graph.template import Placeholder, output_of
 from ligase.kinds.datasets import KINDS
+from ligase.kinds.scans import scan_of
 from ligase.run.command import environment, staging
 from ligase.run.command.environment import Environment
 from ligase.run.command.render import Words
@@ -24,10 +25,11 @@ from ligase.run.command.staging import Given, Inputs
 from ligase.run.command.syntax import SLOT
 from ligase.run.keys import python_text
 from ligase.run.keys.code import Reach
-from ligase.run.keys.found import Found, staged_name
+from ligase.run.keys.found import Found, NamedFile, staged_name
 from ligase.run.keys.memory import Memory, digest
 from ligase.run.keys.mentions import Mentions, Role
-from ligase.run.keys.plan import Plan, StepPlan, names_files, reached, required
+from ligase.run.keys.plan import Plan, StepPlan, crowding, names_files, reached, required
+from ligase.run.keys.programs import Programs
 from ligase.run.keys.surroundings import Surroundings
 from ligase.run.keys.task import Keyed, KeyedInputs, Task
 from ligase.run.keys.values import PLAIN, portable
@@ -78,8 +80,7 @@ class Preparer:
     def _place(self, name: str | None) -> tuple[Surroundings, Environment | None]:
         if name not in self._places:
             env = environment.resolve(name, Path(self._project), Path(self._cache)) if name else None
-            variables = env.variables if env else dict(os.environ)
-            self._places[name] = Surroundings(self._project, self._cache, variables, self._memory), env
+            self._places[name] = Surroundings(self._project, self._cache, Programs(self._memory, env)), env
         return self._places[name]
 
     def _prepare(self, node: Node, plan: Plan, inputs: Inputs) -> Task:
@@ -117,6 +118,8 @@ class Preparer:
             extras.append(found)
 
         extra = _merged(extras, plan.found) if extras else None
+        for file in (*plan.crowded, *crowding(extra, step)) if extra else plan.crowded:
+            _refuse_clash(file, inputs, keyed, outputs)
         key = digest(plan.digest, own, _plain(keyed), extra and sorted(extra.ingredients.items()))
         return Task(key, outputs, params, plan, keyed, own, extra, values)
 
@@ -153,7 +156,7 @@ class Preparer:
     def _object(self, name: str, original: object, value: object, plan: Plan) -> tuple[str, Found]:
         key = (id(original), name, plan.shared)
         if key not in self._objects:
-            reach = Reach(self._project, strict=True)
+            reach = Reach(self._project, in_python=True)
             reach.names |= plan.shared.reach.names
             spelling = reach.value(name, value)
             if name in plan.written:
@@ -209,6 +212,20 @@ def _keyed(plan: Plan, spec: InputSpec, name: str, item: int | None, given: Give
         " ".join(raw for scan in scans for raw in scan.raw) if spec.exact else "",
         about,
     )
+
+
+def _refuse_clash(file: NamedFile, inputs: Inputs, keyed: KeyedInputs, outputs: Mapping[str, Words]) -> None:
+    folder, _, rest = str(file.name).partition("/")
+    bound = keyed.get(folder)
+    taken = [item.names for item in (bound if isinstance(bound, list) else [bound]) if item] or outputs.values()
+    if file.is_folder or (rest and not any(file.name in names for names in taken)):
+        return
+    same = (raw for given in _givens(inputs.get(folder)) for scan in given.scans for raw in scan.raw)
+    if not rest or scan_of([file.path], "File").raw[0] not in same:
+        raise StepDefinitionError(
+            f"it names the project's {file.name}, but in the step's folder that is the place of `{{{folder}}}`. "
+            "Rename one of the two."
+        )
 
 
 def _columns(given: Given) -> list[tuple[str, Any]]:

@@ -10,6 +10,7 @@ from glob import escape, glob
 from typing import Any
 
 from ligase import tools
+from ligase.run.command.environment import Environment
 from ligase.run.keys.memory import Memory, remembered
 
 # These change which libraries a program loads, or where an interpreter looks.
@@ -22,10 +23,16 @@ _R_PATH = "cat(paste0('\\n>', c(path.expand(Sys.getenv('R_LIBS_USER')), .libPath
 
 
 class Programs:
-    def __init__(self, variables: Mapping[str, str], memory: Memory) -> None:
-        self.variables = variables
-        self._memory = memory
+    def __init__(self, memory: Memory, env: Environment | None = None) -> None:
+        self.variables = env.variables if env else dict(os.environ)
+        self.memory = memory
+        self._env = env
         self._answers: dict[object, Any] = {}
+
+    @property
+    def activated(self) -> Mapping[str, str]:
+        """The variables to run a program with."""
+        return self._env.activated if self._env else self.variables
 
     @cached_property
     def _listings(self) -> list[tuple[str, frozenset[str]]]:
@@ -48,7 +55,7 @@ class Programs:
 
         def find() -> tools.Version | None:
             try:
-                return tools.version_of(path, probe, self.variables)
+                return tools.version_of(path, probe, self.activated)
             except tools.ToolError:
                 return None
 
@@ -60,7 +67,7 @@ class Programs:
 
         def find() -> list[str]:
             arguments = ["-c", _PYTHON_PATH] if language == "python" else ["-e", _R_PATH]
-            return re.findall(r"^>(/.*)", tools.ask([interpreter, *arguments], self.variables)[1], re.MULTILINE)
+            return re.findall(r"^>(/.*)", tools.ask([interpreter, *arguments], self.activated)[1], re.MULTILINE)
 
         return list(self._once(interpreter, language, find, installs=True))
 
@@ -73,8 +80,9 @@ class Programs:
             return found, [*witnesses, *found] if installs and witnesses else witnesses
 
         if (path, what) not in self._answers:
-            question = ("program", path, what, [self.variables.get(name) for name in _LOADER_VARIABLES])
-            self._answers[path, what] = remembered(self._memory, question, answer)
+            loaders = [self.variables.get(name) for name in _LOADER_VARIABLES]
+            question = ("program", path, what, loaders, self._env and self._env.specification)
+            self._answers[path, what] = remembered(self.memory, question, answer)
         return self._answers[path, what]
 
     def _witnesses(self, path: str) -> list[str] | None:
@@ -82,7 +90,7 @@ class Programs:
         if is_script(path):
             return [path, *records] if (records := install_records(path)) else None
         ldd = self.which("ldd")
-        loaded = tools.ask([ldd, path], self.variables)[1] if ldd else ""
+        loaded = tools.ask([ldd, path], self.activated)[1] if ldd else ""
         return [path, "/etc/ld.so.cache", *re.findall(r"=> (/.*) \(0x", loaded)]
 
 

@@ -76,10 +76,11 @@ def note_module(tree: ast.Module, file: str, mentions: Mentions) -> None:
 
 
 def note_function(tree: ast.AST, lookup: Lookup, mentions: Mentions) -> set[str]:
-    """Note what a function mentions. Returns the names through which it writes to a path."""
+    """Note what a function mentions. Returns the names that it uses only as places to write to."""
     finder = _Finder(lookup, mentions)
     finder.note(tree)
-    return finder.written_names
+    uses = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    return {name.id for name in uses} - {name.id for name in uses if name not in finder.targets}
 
 
 def note_strings(strings: set[str], names: set[str], mentions: Mentions) -> None:
@@ -101,7 +102,7 @@ class _Finder(ast.NodeVisitor):
         self.lookup = lookup
         self.mentions = mentions
         self.defined: set[ast.AST] = set()
-        self.written_names: set[str] = set()
+        self.targets: set[ast.AST] = set()
 
     def note(self, tree: ast.AST) -> None:
         self.visit(tree)
@@ -116,7 +117,7 @@ class _Finder(ast.NodeVisitor):
             return
         if isinstance(node, ast.Call) and (target := _written(node)) is not None:
             self.mentions.written.add(self.path(target) or "")
-            self.written_names.update(name.id for name in ast.walk(target) if isinstance(name, ast.Name))
+            self.targets.add(_root(target))
         text = self.path(node) if isinstance(node, ast.expr) else None
         if text is not None:
             # A bare word is too often no folder's name, but one that has been made a Path is meant as one.
@@ -182,14 +183,22 @@ def _parent(path: str | None, levels: int) -> str | None:
     return None if path is None else os.path.normpath(path + "/.." * levels)
 
 
+def _root(path: ast.expr) -> ast.expr:
+    """What a path's expression starts from: `folder`, in `Path(folder) / name`."""
+    match path:
+        case ast.BinOp(left=inner) | ast.Call(args=[inner, *_]):
+            return _root(inner)
+    return path
+
+
 def _written(call: ast.Call) -> ast.expr | None:
     """The path that a call writes to, if it is one of the usual ways to write."""
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-    values = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
+    owner: ast.expr | None = getattr(call.func, "value", None)
+    is_function = owner is None or getattr(owner, "id", "") in ("os", "shutil", "io", "gzip")
+    values = [*call.args[is_function:], *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
     modes = [value for value in values if isinstance(value, ast.Constant) and _is_writing_mode(value.value)]
     if name in _WRITES or (name == "open" and modes):
-        owner: ast.expr | None = getattr(call.func, "value", None)
-        is_function = owner is None or getattr(owner, "id", "") in ("os", "shutil", "io", "gzip")
         return (call.args[0] if call.args else None) if is_function else owner
     return None
 

@@ -10,7 +10,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from glob import escape, glob
 from pathlib import Path
@@ -21,8 +21,8 @@ from ligase.kinds.scans import scan_of
 from ligase.run.command import syntax
 from ligase.run.keys import packages, python_text
 from ligase.run.keys.found import Found, NamedFile, staged_name
-from ligase.run.keys.memory import Memory, digest, stamp
-from ligase.run.keys.mentions import BASICS, SET_FOR_A_STEP, TOKEN, Mentions, is_python
+from ligase.run.keys.memory import digest, stamp
+from ligase.run.keys.mentions import BASICS, TOKEN, UNKEYED_VARIABLES, Mentions, is_python
 from ligase.run.keys.programs import Programs, install_records, is_script, listing
 from ligase.version import build
 
@@ -38,12 +38,12 @@ _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".rmd", ".qmd", ".pl", ".pm", "
 class Surroundings:
     """The project, and the environment that steps run in, as they are during one run."""
 
-    def __init__(self, project: str, cache: str, variables: Mapping[str, str], memory: Memory) -> None:
+    def __init__(self, project: str, cache: str, programs: Programs) -> None:
         self.project = project
-        self.variables = variables
-        self.programs = Programs(variables, memory)
+        self.variables = programs.variables
+        self.programs = programs
         self._cache = cache
-        self._memory = memory
+        self._memory = programs.memory
         self._entries = listing(project) | {".", "..", "", "~"}
         self._declared: set[str] = set()
         self._done: dict[object, Found] = {}
@@ -74,10 +74,12 @@ class Surroundings:
     def resolve(self, mentions: Mentions, beside: str | None = None, python: str | None = None) -> Found:
         """`beside` is the script that does the mentioning, and `python` its interpreter, if not this process."""
         found = Found()
-        for name in mentions.variables:
+        foreign = beside is not None and os.path.isabs(beside) and not beside.startswith(self.project + "/")
+        # What an installed script asks of the terminal and the session is no part of its result.
+        for name in () if foreign and install_records(beside or "") else mentions.variables:
             names = [each for each in self.variables if each.startswith(name[:-1])] if name.endswith("*") else [name]
             for each in names:
-                if each in self.variables and each not in SET_FOR_A_STEP:
+                if each in self.variables and each not in UNKEYED_VARIABLES:
                     found.ingredients[f"variable:{each}"] = digest(self.variables[each])
         for name in mentions.programs:
             if path := self.programs.which(name):
@@ -85,8 +87,12 @@ class Surroundings:
         runners = mentions.programs | mentions.interpreters
         if pythons := list(filter(is_python, runners)):
             python = self._locate(min(pythons)) or python
-        for text in mentions.paths - mentions.written:
-            for word in _readings(text, beside):
+        # Of a table's many strings, few start with a name that the project has.
+        texts = mentions.paths if beside else {t for t in mentions.paths if t.partition("/")[0] in self._entries}
+        for text in texts - mentions.written:
+            for word in _readings(text, beside, foreign):
+                if foreign and not os.path.isfile(self._whole(word)):
+                    continue  # a wrapper names whole installations: PYENV_ROOT, JAVA_HOME
                 if word.partition("/")[0] in self._entries and word not in mentions.written:
                     found.add(self.named(word, python))
         for code in mentions.python:
@@ -209,7 +215,7 @@ class Surroundings:
         probe = known or (tools.ANY_PROGRAM if declared else None)
         version = self.programs.version(path, probe) if probe else None
         if known and declared and version is None:
-            version = tools.version_of(path, known, self.variables)  # to raise its error
+            version = tools.version_of(path, known, self.programs.activated)  # to raise its error
         if not known:
             found.add(self._script(os.path.realpath(path), None))
         description = str(version or "")
@@ -297,10 +303,10 @@ class Surroundings:
         return {f"R package:{name}": version for each in versions for name, version in each.items()}
 
 
-def _readings(text: str, beside: str | None) -> Iterator[str]:
+def _readings(text: str, beside: str | None, foreign: bool) -> Iterator[str]:
     """A script may mean a path from the working folder, or from its own."""
     if text and len(text) < 4096 and "\0" not in text:
-        if not (beside and os.path.isabs(beside) and "/" not in text):
+        if "/" in text or not foreign:
             yield text
         rest = text.removeprefix("*/")
         looks_like_path = "." in rest.strip(".") or "/" in text.strip("./")

@@ -118,7 +118,7 @@ class Task:
     @property
     def environment(self) -> dict[str, str] | None:
         """All the variables to run with, under `env=`."""
-        return self._plan.shared.env.variables if self._plan.shared.env else None
+        return self._plan.shared.env.activated if self._plan.shared.env else None
 
     def moved(self) -> str | None:
         """A named file or a tool that has changed since it was keyed. A result made meanwhile is not this key's."""

@@ -10,9 +10,11 @@ import copyreg
 import io
 import os
 import re
+import struct
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePath
 from types import GeneratorType, MappingProxyType, MethodType
 from typing import Any
@@ -25,6 +27,8 @@ from ligase.kinds.datasets import Dataset
 from ligase.run.keys.memory import digest
 
 PLAIN = frozenset([int, float, bool, complex, type(None)])
+MANY = 256
+_CONTAINERS = frozenset([list, tuple, dict])
 _LONGEST_PATH = 4096
 _LONGEST_SPELLING = 80
 _STATELESS = re.compile(r"_?thread\.(lock|RLock|_local)|threading\.\w+|weakref\.Weak\w+|_abc\._abc_data|logging\.\w+")
@@ -37,6 +41,7 @@ _PARTS: list[tuple[Any, Callable[[Any], object]]] = [
     (property, lambda found: (found.fget, found.fset, found.fdel)),
     (cached_property, lambda found: found.func),
     (re.Pattern, lambda pattern: (pattern.pattern, pattern.flags)),
+    (struct.Struct, lambda layout: layout.format),
     (type({}.keys()) | type({}.values()) | type({}.items()), list),
     (Step, lambda step: (step.name, step.function)),
     (Output, lambda output: (output.node, output.field)),
@@ -86,6 +91,9 @@ class Speller:
 
     def _compound(self, value: Any) -> str:
         kind = type(value)
+        if kind in _CONTAINERS and len(value) > MANY and (strings := _strings_if_plain(value)) is not None:
+            self.strings |= strings
+            return portable(ascii(value), ascii(self._project)[1:-1])
         if kind in (list, tuple):
             return f"{kind.__name__}({','.join(map(self.spell, value))})"
         if kind is dict:
@@ -103,6 +111,23 @@ def portable(text: str, project: str) -> str:
     if project not in text or project == "/":
         return text
     return re.sub(rf"(?<![\w./]){re.escape(project)}(?![\w.-])", "<project>", text)
+
+
+def _strings_if_plain(value: object) -> set[str] | None:
+    """The text in a table that holds only text and numbers. Such a table can be spelt at once, by `ascii`."""
+    strings: set[str] = set()
+    level: list[Any] = [value]
+    above: set[int] = set()
+    while level:
+        if not set(map(type, level)) <= PLAIN | _CONTAINERS | {str}:
+            return None
+        strings.update([item for item in level if type(item) is str])
+        nested = [item for item in level if type(item) in _CONTAINERS]
+        if not above.isdisjoint(ids := set(map(id, nested))):
+            return None  # perhaps a cycle
+        above |= ids
+        level = list(chain(*nested, *[item.values() for item in nested if type(item) is dict]))
+    return strings
 
 
 def _parts(value: Any) -> object:

@@ -35,8 +35,12 @@ def test_activation_sets_the_path_and_the_environments_own_variables_and_sources
     (prefix / "etc/conda/activate.d/kit.sh").write_text('echo hello; export KIT_DATA="$CONDA_PREFIX/$KIT_MODE"')
     found = resolve("env", tmp_path, tmp_path / "cache")
     assert found.variables["PATH"] == f"{prefix}/bin:{os.environ['PATH']}"
-    assert found.variables["KIT_DATA"] == f"{prefix}/fast"
+    assert found.activated["KIT_DATA"] == f"{prefix}/fast"
     assert found.packages == {"some-kit": "1.2 h1_0"}
+    (prefix / "etc/conda/activate.d/kit.sh").write_text('export PATH="/kit:$PATH"')
+    edited = resolve("env", tmp_path, tmp_path / "cache")
+    assert edited.variables["PATH"].startswith("/kit:")
+    assert edited.specification != found.specification
 
 
 def test_an_environment_is_found_by_its_name(tmp_path, prefix, monkeypatch):

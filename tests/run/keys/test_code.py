@@ -20,6 +20,16 @@ REACHED = [
     ("BASE = 1\nLIMIT = BASE * 10", "LIMIT", "= 1", "value `LIMIT` 10 to 20"),
     ("RULES = {'a': lambda: 0, 'b': lambda: 1}", "RULES['b']()", ": 1", "helper `<lambda> (2)` changed"),
     ("def make(n):\n    return lambda: n\nget = make(1)", "get()", "(1)", "value `n` 1 to 2"),
+    ("TABLE = {n: (str(n), [n * 1]) for n in range(999)}", "len(TABLE)", "* 1", "value `TABLE` changed"),
+    ("ROWS = [1] * 999\nROWS.append(ROWS)", "len(ROWS)", "[1]", "value `ROWS` changed"),
+    (
+        "class Model(type):\n    def __new__(cls, name, bases, body):\n"
+        "        return super().__new__(cls, name, bases, {'__model_fields__': body.pop('n'), **body})\n"
+        "class A(metaclass=Model):\n    n: int = 1",
+        "A()",
+        "= 1",
+        "class `A` changed",
+    ),
     ("import re\nWORD = re.compile('a1')", "WORD.match('')", "a1", "value `WORD` changed"),
     ("from functools import partial\nget = partial(max, 1)", "get(0)", ", 1", "value `get` changed"),
     ("import functools\n@functools.cache\ndef count(): return 1", "count()", "n 1", "helper `count` changed"),

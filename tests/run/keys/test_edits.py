@@ -46,7 +46,7 @@ def glance(aln: lg.Alignment, known: lg.Variants, ref: lg.Reference, targets: lg
 
 @lg.step(tool="declared")
 def label(reads: lg.Reads) -> lg.File:
-    return lg.sh("(echo {reads.meta.dose} $SITE; declared; undeclared; bash scripts/label.sh; sed -n 1,2p {reads}) > {out}")
+    return lg.sh("(echo {reads.meta.dose} $SITE; declared; undeclared; bash scripts/label.sh; head {reads}) > {out}")
 
 
 def count(path):

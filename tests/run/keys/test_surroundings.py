@@ -5,8 +5,10 @@ import sys
 import pytest
 
 from ligase import tools
-from ligase.errors import InputError
+from ligase.errors import InputError, StepDefinitionError
+from ligase.kinds.scans import scan_of
 from ligase.run.keys import surroundings
+from ligase.run.keys.programs import Programs
 from ligase.tools import ToolError
 
 
@@ -343,7 +345,44 @@ def test_scripts_that_name_one_another_are_each_keyed_on_all_that_any_names(proj
     project.write("b.sh", "sh a.sh")
     project.write("d.sh", "sh b.sh")
     project.write("c.txt", "")
-    around = surroundings.Surroundings(str(project.folder), str(project.folder / ".ligase"), {}, project.memory)
+    around = surroundings.Surroundings(str(project.folder), str(project.folder / ".ligase"), Programs(project.memory))
     project.monkeypatch.chdir(project.folder)
     for name in ("a.sh", "b.sh", "d.sh"):
         assert set(around.named(name).ingredients) == {"file:a.sh", "file:b.sh", "file:c.txt", "file:d.sh"}
+
+
+@pytest.mark.parametrize("command", ["unzip -o {db}", "ln -s {db}", "cp -t x {db}", "cat {db} > x/{db.name}"])
+def test_a_path_that_is_read_is_not_taken_for_one_that_is_written(project, command):
+    project.write("a.db", "1")
+    project.shell(command + "; touch {out}", "db: Path", "'a.db'")
+    assert project.after_edit("a.db", "1", "2") == ["file `a.db` changed"]
+
+
+def test_a_path_that_python_reads_is_keyed_though_its_name_is_also_written_to(project):
+    project.write("a.db", "1")
+    project.pipeline(
+        """
+        def save(db, text): db.write_text(text)
+        @lg.step
+        def work(db: Path) -> lg.Directory:
+            return lg.write(lambda out: [(out / db.name).touch(), save(out / "copy", db.read_text())])
+        made = work("a.db")
+        """
+    )
+    assert project.after_edit("a.db", "1", "2") == ["file `a.db` changed"]
+
+
+def test_a_folder_that_a_wrapper_or_a_mount_names_is_no_input(project, program):
+    home = project.write("../kit/home/a", "1").parent
+    program("tally", f"export KIT_HOME={home}")
+    project.shell(f"PATH=$PATH:x tally; apptainer exec -B {home} a.sif > {{out}}")
+    assert project.after_edit(home / "a", "1", "2") == []
+
+
+def test_a_named_file_may_take_the_place_of_an_input_only_if_it_is_that_input(project):
+    other = project.write("aln/s1.bam", "1")
+    project.shell("cmp {aln} aln/s1.bam > {out}", "aln: lg.Alignment", "lg.Alignment((Path('a.bam'),), 's1')")
+    with pytest.raises(StepDefinitionError, match=r"names the project's aln/s1\.bam, but .* the place of `\{aln\}`"):
+        project.task(aln=project.given())
+    project.monkeypatch.chdir(project.folder)
+    assert project.task(aln=project.given(raw=scan_of([other], "File").raw[0])).key
