@@ -4,25 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
 
 from ligase.check.problems import Problem, Side
-from ligase.formats.facts import Facts
 from ligase.graph.nodes import Node, Output, Source
 from ligase.graph.profiles import Known, Profile, value_of
 from ligase.graph.propagation import Input
+from ligase.kinds.reading import Evidence
 from ligase.notes import Note
-
-
-class Evidence(NamedTuple):
-    """What has been read of a source's file, where it exists."""
-
-    facts: Facts
-    format: str | None
-    paths: tuple[Path, ...] = ()
-    twins: bool = False
-    """Whether a pair's two files are the same."""
 
 
 def called(source: Source) -> str:

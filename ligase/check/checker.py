@@ -13,7 +13,7 @@ from typing import Any
 
 from ligase import notes
 from ligase.check import inputs, rules, wiring
-from ligase.check.blame import Evidence, Join
+from ligase.check.blame import Join
 from ligase.check.problems import Problem, Side
 from ligase.dimensions.values import DIMENSIONS, FACETS, OPAQUE, Names
 from ligase.formats.facts import Scan
@@ -23,6 +23,7 @@ from ligase.graph.nodes import Node, Output, Source
 from ligase.graph.profiles import Known, Profile
 from ligase.graph.propagation import Input
 from ligase.kinds.datasets import Dataset
+from ligase.kinds.reading import Evidence
 from ligase.notes import Note
 
 _MAY_BE_EMPTY = ("Reads", "Intervals")

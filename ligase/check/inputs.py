@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from ligase.check import references
-from ligase.check.blame import Evidence, called
+from ligase.check.blame import called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions import builds, naming
 from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names
@@ -15,16 +14,12 @@ from ligase.graph.nodes import Output, Source
 from ligase.graph.profiles import DECLARABLE, Gap, Known, Profile, shown_by, with_statements
 from ligase.kinds import reading
 from ligase.kinds.datasets import Dataset
+from ligase.kinds.reading import Evidence
 
 
 def sampled(dataset: Dataset) -> list[Evidence]:
     """What can be read of each lane in a time that does not grow with a BAM or a FASTQ."""
-    if dataset.kind in OPAQUE:
-        return []
-    return [
-        Evidence(*reading.read(lane), lane.paths, len(lane.paths) == 2 and os.path.samefile(*lane.paths))
-        for lane in dataset.lanes
-    ]
+    return [] if dataset.kind in OPAQUE else [reading.read(lane) for lane in dataset.lanes]
 
 
 def scanned(scan: Scan, paths: tuple[Path, ...]) -> Evidence:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ligase import formats, notes
 from ligase.check import inputs
-from ligase.check.blame import Evidence
 from ligase.check.problems import counted
 from ligase.dimensions.values import DIMENSIONS, OPAQUE, Genome, Names
 from ligase.errors import UsageError
@@ -17,6 +16,7 @@ from ligase.formats.files import PathLike
 from ligase.graph.profiles import Gap, Known
 from ligase.kinds import loaders
 from ligase.kinds.datasets import KINDS, Dataset
+from ligase.kinds.reading import Evidence
 from ligase.notes import Note
 
 _TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods")

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ligase import formats
-from ligase.check.blame import Evidence, Join, called
+from ligase.check.blame import Join, called
 from ligase.check.problems import Problem
 from ligase.dimensions import builds, genomes, renaming
 from ligase.dimensions.conversions import search
@@ -22,6 +22,7 @@ from ligase.dimensions.values import ONE_BASED, OPAQUE, Genome, abridge
 from ligase.formats.facts import Extent
 from ligase.graph.profiles import agree, value_of
 from ligase.graph.propagation import Input, related
+from ligase.kinds.reading import Evidence
 from ligase.notes import Note
 
 _ALLELES_READ = 100
@@ -267,7 +268,8 @@ def _alleles(join: Join, one: Input, other: Input) -> Problem | None:
     (contig, position, stated), bases = wrong[0]
     tally = f"{len(wrong)} of {len(plain)} REF alleles read"
     if len(wrong) <= _ALLELES_TOLERATED * len(plain):
-        text = f"in {called(one.source)}, {tally} are not the bases of {called(other.source)}, first at {contig}:{position}"
+        text = f"in {called(one.source)}, {tally} are not the bases of {called(other.source)}"
+        text += f", first at {contig}:{position:,}"
         join.notes.append(Note("some-alleles-differ", text))
         return None
     parts = [(_own(one), f"REF at {contig}:{position:,} is {stated[:20]}"), (other, f"has {bases[:20]} there")]

@@ -63,6 +63,9 @@ def undeclared(join: Join, party: Input, dimension: str, why: str) -> Iterator[P
 
 def organism(join: Join) -> Iterator[Problem]:
     parties = [each for each in join.inputs if "organism" not in each.spec.unrelated]
+    values = [value_of(each.profile, "organism") for each in parties]
+    if not values or (values[0] and values.count(values[0]) == len(values)):
+        return
     if {"Reads", "Reference"} <= {each.kind for each in parties}:
         for party in parties:
             if party.kind in ("Reads", "Reference") and not isinstance(party.profile.get("organism"), Known):

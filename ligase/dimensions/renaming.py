@@ -61,9 +61,10 @@ def to_genome(source: Genome, target: Genome, build: str | None = None) -> dict[
         if candidate := target.by_name.get(name) or (not taken and target.by_name.get(alias)):
             if _same(contig, candidate, build, target_build):
                 names[name] = candidate[0]
-        elif twin := by_md5.get(md5 or "") or (length in own_lengths and by_length.get(length)):
-            if not differ(contig, twin, 2):
-                names[name] = twin[0]
+            continue
+        twin = by_md5.get(md5 or "") or (length in own_lengths and by_length.get(length))
+        if twin and not differ(contig, twin, 2):
+            names[name] = twin[0]
     return names
 
 

@@ -1,4 +1,4 @@
-"""Writes a file again with its contigs renamed, wherever its format names them. Each writer counts what it leaves out."""
+"""Writes a file again with its contigs renamed, wherever its format names them, and counts what is left out."""
 
 from __future__ import annotations
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from inspect import Parameter
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,12 +26,8 @@ def bind(
     inputs: dict[str, Binding] = {}
     params: dict[str, Any] = {}
     identity: list[Hashable] = []
-    try:
-        given = signature.call.bind(*args, **kwargs).arguments
-    except TypeError as fault:
-        raise UsageError(f"step `{step}` takes ({', '.join(signature.call.parameters)}): {fault}.") from None
-    for name, parameter in signature.call.parameters.items():
-        value = given.get(name, parameter.default)
+    for name, place in _places(step, signature, len(args), tuple(kwargs)):
+        value = place.default if isinstance(place, Parameter) else args[place] if type(place) is int else kwargs[name]
         try:
             if name in signature.inputs:
                 inputs[name] = _binding(signature.inputs[name], value)
@@ -40,6 +38,19 @@ def bind(
         except ValueError as fault:
             raise UsageError(f"step `{step}`: `{name}` {fault}.") from None
     return inputs, params, tuple(identity)
+
+
+@lru_cache(maxsize=1024)
+def _places(
+    step: str, signature: Signature, count: int, keywords: tuple[str, ...]
+) -> list[tuple[str, int | str | Parameter]]:
+    """Where each parameter's value is in any call of this shape: at a position, under a keyword, or its default."""
+    call = signature.call
+    try:
+        given = call.bind(*range(count), **{name: name for name in keywords}).arguments
+    except TypeError as fault:
+        raise UsageError(f"step `{step}` takes ({', '.join(call.parameters)}): {fault}.") from None
+    return [(name, given.get(name, parameter)) for name, parameter in call.parameters.items()]
 
 
 def _binding(spec: InputSpec, value: object) -> Binding:

@@ -25,7 +25,18 @@ _FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
 class Node:
     """Made only by calling a step, which gives identical calls the same node: nodes compare by identity."""
 
-    __slots__ = ("__weakref__", "_paired", "_recipe", "inputs", "location", "meta", "params", "sample", "step")
+    __slots__ = (
+        "__weakref__",
+        "_edges",
+        "_recipe",
+        "inputs",
+        "location",
+        "meta",
+        "outputs",
+        "params",
+        "sample",
+        "step",
+    )
 
     def __init__(self, step: Step[..., Any], inputs: dict[str, Binding], params: dict[str, Any], location: Location):
         self.step = step
@@ -33,33 +44,34 @@ class Node:
         self.params = params
         """Every other parameter, defaults and the `Cores` one included."""
         self.location = location
+        self._edges = [
+            (name, index, source)
+            for name, bound in inputs.items()
+            for index, source in (enumerate(bound) if isinstance(bound, tuple) else ((None, bound),))
+            if source is not None
+        ]
         self.sample, self.meta = self._scope()
+        self.outputs: list[Output] = []
+        self.outputs += (Output(self, field) for field in step.outputs)
         self._recipe: Recipe | None = None
-        self._paired: dict[str, bool] = {}
 
     def edges(self) -> Iterator[tuple[str, int | None, Source]]:
         """Each source, with its parameter's name and its place if that is a list."""
-        for name, bound in self.inputs.items():
-            if isinstance(bound, tuple):
-                yield from ((name, index, item) for index, item in enumerate(bound) if item is not None)
-            elif bound is not None:
-                yield name, None, bound
-
-    @property
-    def outputs(self) -> list[Output]:
-        return [Output(self, field) for field in self.step.outputs]
+        return iter(self._edges)
 
     def _scope(self) -> tuple[str | None, Mapping[str, str]]:
         """The one sample that this call is about, and the sheet's columns on which its inputs agree."""
         # A sample's own data outranks a reference or an index made from another's, and a list such as a panel.
         ranks: dict[int, list[Source]] = {}
-        for name, index, source in self.edges():
+        for name, index, source in self._edges:
             if (source.sample is not None or source.meta) and "samples" not in self.step.inputs[name].unrelated:
                 ranks.setdefault((index is not None) + 2 * (source.kind not in _FROM_A_SAMPLE), []).append(source)
         if not ranks:
             return None, {}
         first, *others = ranks[min(ranks)]
-        meta = common([first.meta, *(other.meta for other in others)]) if others else first.meta
+        if not others:
+            return first.sample, first.meta
+        meta = common([first.meta, *(other.meta for other in others)])
         return (first.sample if all(other.sample == first.sample for other in others) else None), meta
 
     @property
@@ -88,23 +100,25 @@ class Node:
 class Output:
     """One output of a node: a file that will exist, standing where the step's signature promises its kind."""
 
-    __slots__ = ("field", "node")
+    __slots__ = ("_paired", "field", "kind", "meta", "node", "sample")
 
-    def __init__(self, node: Node, field: str = "") -> None:
-        self.node = node
-        self.field = field
+    node: Node
+    field: str
+    kind: str
+    sample: str | None
+    meta: Mapping[str, str]
+    _paired: bool | None
 
-    @property
-    def kind(self) -> str:
-        return self.node.step.outputs[self.field].kind
-
-    @property
-    def sample(self) -> str | None:
-        return self.node.sample
-
-    @property
-    def meta(self) -> Mapping[str, str]:
-        return self.node.meta
+    def __new__(cls, node: Node, field: str = "") -> Output:
+        """There is one for each field of a node, so they compare, and hash, by identity."""
+        for output in node.outputs:
+            if output.field == field:
+                return output
+        output = super().__new__(cls)
+        output.node, output.field, output.kind = node, field, node.step.outputs[field].kind
+        output.sample, output.meta = node.sample, node.meta
+        output._paired = None if output.kind in ("Reads", "Alignment") else False
+        return output
 
     @property
     def suffix(self) -> str:
@@ -116,15 +130,12 @@ class Output:
     @property
     def paired(self) -> bool:
         """Whether these are, or come from, paired reads."""
-        known = self.node._paired
-        if self.field not in known:
-            known[self.field] = self._is_paired()
-        return known[self.field]
+        if self._paired is None:
+            self._paired = self._is_paired()
+        return self._paired
 
     def _is_paired(self) -> bool:
         node, kind = self.node, self.kind
-        if kind not in ("Reads", "Alignment"):
-            return False
         if kind == "Reads" and isinstance(node.recipe, Shell):
             return Placeholder("out", (self.field, "r2") if self.field else ("r2",)) in node.placeholders
         given = node.step.outputs[self.field].gives.get("pairing")
@@ -136,11 +147,9 @@ class Output:
                 return writes_r2
         return any(source.paired for _, _, source in node.edges())
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Output) and self.node is other.node and self.field == other.field
-
-    def __hash__(self) -> int:
-        return hash((id(self.node), self.field))
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A step's function may be sent to its process along with a global that holds one. The graph stays behind.
+        return str, (repr(self),)
 
     def __repr__(self) -> str:
         return f"<{self.kind} from {self.node.step.name}{'.' if self.field else ''}{self.field}>"
@@ -173,7 +182,7 @@ def _mates_in(code: CodeType | None, field: str) -> tuple[bool, bool]:
 
 def view(source: Source, name: str, paths: tuple[Any, ...] = ()) -> Dataset:
     """A source as a step's body sees it, under the parameter `name`."""
-    return KINDS[source.kind](paths, source.sample, source.meta, source.paired, shown=name)
+    return KINDS[source.kind].of(paths=paths, sample=source.sample, meta=source.meta, paired=source.paired, shown=name)
 
 
 def handle(value: object) -> Output:

@@ -40,7 +40,8 @@ class OutputSpec:
     gives: Mapping[str, Any]
 
 
-class Signature(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Signature:
     call: inspect.Signature
     inputs: dict[str, InputSpec]
     params: dict[str, object]

@@ -76,7 +76,7 @@ class Step(Generic[Takes, Makes]):
         if node is None:
             node = self._nodes[identity] = Node(self, inputs, params, caller())
         returns = self.signature.returns
-        return cast(Makes, returns(*node.outputs) if returns else Output(node))
+        return cast(Makes, returns(*node.outputs) if returns else node.outputs[0])
 
     def named(self, name: str) -> Step[Takes, Makes]:
         """The same step under another name, which tells its second use from its first in reports and results."""

@@ -7,8 +7,7 @@ with, it has no files, since they may not exist yet. Inside a `write` function i
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -37,6 +36,16 @@ class Columns(dict[str, str]):
         return self[name] if name in self else default  # noqa: SIM401
 
 
+class _Empty(Columns):
+    """Can be a field's default, being hashable."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return 0
+
+
+_NOTHING = _Empty()
+
+
 class NoSuchColumn(UsageError, KeyError):
     def __str__(self) -> str:
         return str(self.args[0])
@@ -62,10 +71,10 @@ class Dataset:
     paths: tuple[Path, ...] = ()
     """Absolute. For a sample of several lanes, the files of each lane in turn."""
     sample: str | None = None
-    meta: Mapping[str, str] = field(default_factory=dict)
+    meta: Mapping[str, str] = _NOTHING
     """The sample sheet's other columns."""
     paired: bool = False
-    declared: Mapping[str, Any] = field(default_factory=dict)
+    declared: Mapping[str, Any] = _NOTHING
     """The dimensions that its loader was given."""
     format: str | None = None
     """`bed`, `gff` or `gtf`, where the loader was told."""
@@ -84,6 +93,13 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     known: Facts | None = None
     """In a `write` function, what the engine has already read of a Reference, which spares the step a pass."""
+
+    @classmethod
+    def of(cls, **fields: Any) -> Self:
+        """The same as calling the class, several times faster: a large pipeline makes one an edge."""
+        dataset = object.__new__(cls)
+        vars(dataset).update(fields)
+        return dataset
 
     @property
     def path(self) -> Path:
@@ -106,26 +122,18 @@ class Dataset:
             raise UsageError(f"sample {self.sample} has {len(self.parts)} lanes, each with its own files: see .lanes.")
         return self.paths[index]
 
-    @cached_property
+    @property
     def _identity(self) -> tuple[object, ...]:
         return (self.kind, self.paths, self.sample, self.listed, self.format, self.reference, self.parts)
 
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self._identity)
-
     def __hash__(self) -> int:
-        return self._hash
+        return hash(self.paths[:1])
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
             isinstance(other, Dataset)
             and (self._identity, self.meta, self.declared) == (other._identity, other.meta, other.declared)
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A string's hash differs from one process to the next.
-        return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -65,7 +65,7 @@ def _load(kind: type[Kind], *paths: PathLike, **fields: Any) -> Kind:
 
 def with_own_sample(dataset: Kind) -> Kind:
     """An alignment or a call set, with the sample that it is of, if it is of just one."""
-    facts, _ = reading.read(dataset)
+    facts = reading.read(dataset).facts
     declared: Names | None = dataset.declared.get("samples")
     names = declared.members if declared else [name for name in facts.samples if not about_sample(name)]
     return replace(dataset, sample=dataset.sample or (names[0] if len(names) == 1 else None), paired=bool(facts.paired))
@@ -119,7 +119,7 @@ def intervals(
         raise UsageError(f'format= takes "bed", "gff3" or "gtf", not {format!r}.')
     format = format and _FORMATS[format.lower()]
     dataset = _load(Intervals, path, format=format, declared=declarations(organism=organism, build=build))
-    _, found = reading.read(dataset)
+    found = reading.read(dataset).format
     if format and found in _FORMATS and (found == "bed") != (format == "bed"):
         raise InputError(f"{dataset.shown} was loaded with format={format!r}, and its lines are {found.upper()}.")
     return dataset

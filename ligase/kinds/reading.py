@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-from weakref import WeakKeyDictionary
+from pathlib import Path
+from typing import NamedTuple
 
 from ligase import formats
 from ligase.errors import InputError
@@ -16,7 +17,19 @@ from ligase.kinds.datasets import Dataset
 # An interval file has no header, so only its records can say what it lies on. A larger one is sampled like the rest.
 _READ_WHOLE_BELOW = 256 << 20
 
-_read: WeakKeyDictionary[Dataset, tuple[object, Facts, str | None]] = WeakKeyDictionary()
+
+class Evidence(NamedTuple):
+    """What has been read of a file, or of a pair."""
+
+    facts: Facts
+    format: str | None
+    """Where that bears on the facts."""
+    paths: tuple[Path, ...] = ()
+    twins: bool = False
+    """Whether a pair's two files are the same."""
+
+
+_read: dict[object, Evidence] = {}
 
 
 def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) -> os.stat_result:
@@ -40,14 +53,18 @@ def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) ->
     return found
 
 
-def read(dataset: Dataset) -> tuple[Facts, str | None]:
-    """The facts of one lane, and its format where that bears on them. A file is read again only if it has changed."""
-    states = [status(path, str(path)) for path in dataset.paths]
-    stamp = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in states]
-    known = _read.get(dataset)
-    if known is None or known[0] != stamp:
-        known = _read[dataset] = (stamp, *_facts(dataset, sum(each.st_size for each in states)))
-    return known[1], known[2]
+def read(dataset: Dataset) -> Evidence:
+    """What can be known of one lane in a time that does not grow with a BAM or a FASTQ.
+
+    A file is read again only if it has changed, as it may between two runs in a notebook.
+    """
+    states = [status(path, path) for path in map(str, dataset.paths)]
+    stamp = [(each.st_dev, each.st_ino, each.st_size, each.st_ctime_ns) for each in states]
+    name = (dataset.kind, dataset.format, dataset.paths, *stamp)
+    if name not in _read:
+        facts, format = _facts(dataset, sum(each.st_size for each in states))
+        _read[name] = Evidence(facts, format, dataset.paths, len(stamp) == 2 and stamp[0] == stamp[1])
+    return _read[name]
 
 
 def in_full(dataset: Dataset) -> Facts:

@@ -12,7 +12,7 @@ from ligase.kinds.datasets import ContigName, Intervals, Reference
 
 
 def contigs_of(reference: Reference) -> tuple[ContigName, ...]:
-    facts = reading.read(reference)[0] if reference.loaded_at else reading.in_full(reference)
+    facts = reading.read(reference).facts if reference.loaded_at else reading.in_full(reference)
     names = []
     for contig in facts.contigs:
         names.append(ContigName(contig.name))
@@ -26,7 +26,7 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
         raise UsageError(f"split takes a number of parts, at least 1, not {n!r}.")
     with formats.open_plain(intervals.path) as file:
         lines = file.read().splitlines(keepends=True)
-    format = reading.read(intervals)[1]
+    format = reading.read(intervals).format
     heading, runs = _runs(lines, bed=format == "bed")
     if not runs:
         return [intervals]

@@ -127,9 +127,11 @@ class _Reader:
         shown = [os.path.join(self.folder, os.path.expanduser(self._cell(row, role))) for role in roles]
         paths = tuple(Path(os.path.join(self.cwd, each)) for each in shown)
         meta = Columns({name: row.cells[at] for name, at in self.others})
-        dataset = self.kind(paths, sample, meta, len(paths) == 2, shown=shown[0], **self.fields)  # type: ignore[arg-type]
+        dataset = self.kind.of(
+            paths=paths, sample=sample, meta=meta, paired=len(paths) == 2, shown=shown[0], **self.fields
+        )
         try:
-            facts, _ = reading.read(dataset)
+            facts = reading.read(dataset).facts
         except InputError as error:
             raise self._culprit(roles, shown, error) from None
         if self.kind is not Reads:
@@ -158,7 +160,7 @@ class _Reader:
         """Which of a row's files could not be read."""
         for role, path in zip(roles, shown, strict=True):
             try:
-                reading.read(self.kind((loaders.locate(path),), shown=path, **self.fields))  # type: ignore[arg-type]
+                reading.read(self.kind.of(paths=(loaders.locate(path),), shown=path, **self.fields))
             except InputError as own:
                 relative = "" if os.path.isabs(path) or os.path.exists(path) else " Paths are relative to the sheet."
                 return _Fault(role, f"{own}{relative}")

@@ -1,5 +1,9 @@
 """`liftover`: the conversion across `reference`, through a UCSC chain file."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
@@ -41,7 +45,7 @@ def liftover(data: Placed, chain: File | PathLike, to: Reference | None = None) 
         for side, genome, dataset in (("from", sides.old, data), ("to", sides.new, to)):
             if isinstance(dataset, Variants | Intervals | Reference):
                 _require_fit(
-                    file, side, genome, dataset, genome_of(reading.read(dataset)[0]), dataset.declared.get("build")
+                    file, side, genome, dataset, genome_of(reading.read(dataset).facts), dataset.declared.get("build")
                 )
     return cast(Placed, _STEPS[kind](data, file, to, build))
 
@@ -87,6 +91,18 @@ def _require_fit(
     raise InputError(f"the chain file {chain.shown} {fault}. Use the chain for these two builds, in this direction.")
 
 
+@contextmanager
+def _uncompressed(fasta: Path) -> Iterator[Path]:
+    """Variants are read all over the genome, and each seek in a gzipped file starts from its beginning."""
+    if formats.sniff(fasta).compression == "none":
+        yield fasta
+        return
+    with formats.open_plain(fasta) as packed, tempfile.NamedTemporaryFile() as plain:
+        shutil.copyfileobj(packed, plain)
+        plain.flush()
+        yield Path(plain.name)
+
+
 def convert(data: Dataset, chain: File, to: Reference | None, build: str | None, out: Path) -> list[Note]:
     sides, locate = chains.load(chain.path, chain.shown)
     source, facts = genome_of(reading.in_full(data)), to and reading.in_full(to)
@@ -103,7 +119,8 @@ def convert(data: Dataset, chain: File, to: Reference | None, build: str | None,
         raise InputError(f"the chain lifts to {sides.new}, and the reference has none of those contigs.")
     lifter = lift.Lifter(locate, to_chain, from_chain, target)
     if to and facts and data.kind == "Variants":
-        lift.variants(data.path, out, lifter, partial(formats.read_bases, to.path, facts))
+        with _uncompressed(to.path) as fasta:
+            lift.variants(data.path, out, lifter, partial(formats.read_bases, fasta, facts))
     else:
         lift.intervals(data.path, out, lifter)
     return [Note("not-lifted", lifter.account())] if lifter.lost else []
