@@ -7,7 +7,8 @@ default. The project folder is the working directory: the command line changes t
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, overload
@@ -46,7 +47,18 @@ def configure(*, cache: str | os.PathLike[str] | None = None) -> None:
     _configured.clear()
     _settings.cache_clear()
     if cache is not None:
-        _configured["cache"] = Path(cache).expanduser().absolute()
+        _configured["cache"] = Path(os.path.abspath(os.path.expanduser(cache)))
+
+
+@contextmanager
+def using(cache: str | os.PathLike[str] | None) -> Iterator[Settings]:
+    """The settings, with another cache for the time being if one is given."""
+    before = _configured.get("cache")
+    configure(cache=before if cache is None else cache)
+    try:
+        yield current()
+    finally:
+        configure(cache=before)
 
 
 def override(assignments: Iterable[str]) -> None:
@@ -114,7 +126,9 @@ def _convert(value: object, like: object, where: str) -> object:
 
 @lru_cache(maxsize=1)
 def _settings(project: str, cache: Path | None) -> Settings:
-    return Settings(Path(project), cache or Path(project, os.path.expanduser(_file(project).get("cache", ".ligase"))))
+    return Settings(
+        Path(project), cache or Path(os.path.abspath(os.path.expanduser(_file(project).get("cache", ".ligase"))))
+    )
 
 
 def _file(project: str) -> Mapping[str, Any]:

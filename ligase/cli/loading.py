@@ -35,11 +35,11 @@ def load(args: Namespace) -> Pipeline:
     """Change to the pipeline's folder, import its file, and return its one `Pipeline`."""
     from ligase.pipeline import Pipeline
 
-    given = Path(args.pipeline or DEFAULT)
-    path = (given / DEFAULT if given.is_dir() else given).absolute()
+    given = _file(args.pipeline)
+    path = given.absolute()
     if not path.is_file():
         remedy = "" if args.pipeline else ". Name the pipeline's file, or try `ligase demo`"
-        raise UsageError(f"there is no {given / DEFAULT if given.is_dir() else given}{remedy}")
+        raise UsageError(f"there is no {given}{remedy}")
     settings.configure(cache=args.cache)
     settings.override(args.set)
     os.chdir(path.parent)
@@ -53,6 +53,22 @@ def load(args: Namespace) -> Pipeline:
         names = ", ".join(f"`{name}`" for name, _ in own)
         raise UsageError(f"{given} makes {len(own)} pipelines ({names}). Keep one, or choose with lg.param")
     return own[0][1]
+
+
+def enter(args: Namespace) -> Path:
+    """Change to the pipeline's folder without importing it, and return the folder of its cache, which exists."""
+    if args.pipeline and not os.path.exists(args.pipeline):
+        raise UsageError(f"there is no {args.pipeline}")
+    settings.configure(cache=args.cache)
+    os.chdir(_file(args.pipeline).parent)
+    folder = settings.current().cache
+    if not any((folder / name).exists() for name in ("cache.sqlite", "provenance.sqlite")):
+        raise UsageError(f"there is no cache at {folder}. Name the pipeline's file, or the cache with --cache")
+    return folder
+
+
+def _file(given: str | None) -> Path:
+    return Path(given or "", DEFAULT) if not given or os.path.isdir(given) else Path(given)
 
 
 def _refuse_unread() -> None:

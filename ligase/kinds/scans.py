@@ -26,6 +26,7 @@ from ligase.store import stamps
 from ligase.store.cache import Cache
 from ligase.store.errors import StoreError
 from ligase.store.stamps import Stamp
+from ligase.units import available_cores
 
 StrPath = str | os.PathLike[str]
 
@@ -117,13 +118,13 @@ def read(
     scan = None
     # Bytes of a size never seen are new, and then the one pass that parses them gives their hash too.
     if cache.get("scans", sizes) and kind not in ("File", "Directory"):
-        scan = _stored(cache, kind, format, [byte_hash(path, cancel) for path in paths])
+        scan = _stored(cache, _reading(paths, kind, format), [byte_hash(path, cancel) for path in paths])
     if scan is None:
         spill = cache.folder and cache.folder / "tmp"
         if spill and not spill.is_dir():
             spill.mkdir(parents=True, exist_ok=True)
         scan = formats.scan(
-            paths, kind, jobs=jobs or cores(), format=format, reference=reference, spill=spill, cancel=cancel
+            paths, kind, jobs=jobs or available_cores(), format=format, reference=reference, spill=spill, cancel=cancel
         )
         counts["canonicalised"] += 1
     counts["hashed"] += 1
@@ -131,7 +132,7 @@ def read(
         raise InputError(f"{os.fspath(paths[0])} changed while it was being read. Run again once it is complete")
     # A CRAM that would not decode may yet do so with the right reference.
     if scan.form == "canonical" or scan.encodings[0].format != "cram":
-        cache.put("scans", _scan_name(kind, format, scan.raw), json.dumps(encode(cache, scan)))
+        cache.put("scans", " ".join([_reading(paths, kind, format), *scan.raw]), json.dumps(encode(cache, scan)))
         cache.put("scans", sizes, "seen")
         for path, stamp, raw in zip(paths, taken, scan.raw, strict=True) if settled else ():
             cache.put("files", os.path.abspath(path), f"{stamp.text} {raw}")
@@ -172,11 +173,6 @@ def stamps_of(paths: Sequence[StrPath]) -> tuple[Stamp, ...]:
         return tuple(map(stamps.stamp, paths))
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def encode(cache: Cache, scan: Scan) -> dict[str, Any]:
@@ -224,17 +220,20 @@ def _recall(paths: Sequence[StrPath], kind: str, format: str | None, taken: tupl
         if text != stamp.text:
             return None
         raws.append(raw)
-    scan = _stored(cache, kind, format, raws)
+    scan = _stored(cache, _reading(paths, kind, format), raws)
     return _seen.setdefault(identity, Seen(scan, taken)) if scan else None
 
 
-def _stored(cache: Cache, kind: str, format: str | None, raws: Sequence[str]) -> Scan | None:
-    text = cache.get("scans", _scan_name(kind, format, raws))
+def _stored(cache: Cache, reading: str, raws: Sequence[str]) -> Scan | None:
+    text = cache.get("scans", " ".join([reading, *raws]))
     return decode(cache, json.loads(text)) if text else None
 
 
-def _scan_name(kind: str, format: str | None, raws: Sequence[str]) -> str:
-    return " ".join([kind, format or "", *raws])
+def _reading(paths: Sequence[StrPath], kind: str, format: str | None) -> str:
+    """All that a scan depends on besides the bytes. Between BED and GFF, the name may decide."""
+    if kind == "Intervals" and not format:
+        format = "".join(Path(paths[0]).suffixes[-2:])
+    return f"{kind} {format or ''}"
 
 
 def _sizes(kind: str, taken: Sequence[Stamp]) -> str:

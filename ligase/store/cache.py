@@ -9,8 +9,8 @@ from __future__ import annotations
 import json
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 from zlib import crc32
@@ -112,6 +112,13 @@ class Cache:
                 finally:
                     for rows in self._held.values():
                         rows.clear()
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Commit these writes together, or raise. No other thread can flush them and meet the fault in our place."""
+        with self._lock:
+            yield
+            self.flush()
 
     def check(self) -> None:
         """Read every page, and start again if any is damaged."""

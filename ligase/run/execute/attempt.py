@@ -1,0 +1,112 @@
+"""What passes between the scheduler and the place where a step runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, Protocol
+
+from ligase.formats.facts import Scan
+from ligase.notes import Note
+
+
+class Placed(NamedTuple):
+    """One file of a step's folder."""
+
+    name: str
+    how: Literal["link", "copy", "folder", "join", "join gzipped"]
+    sources: tuple[str, ...]
+
+
+class Watched(NamedTuple):
+    """An input that must be, before the step and after it, what it was when it was keyed."""
+
+    shown: str
+    path: str
+    stamp: str
+    content: str
+
+
+class Wanted(NamedTuple):
+    """One output: its names in the step's folder (two for a pair), and what they end in."""
+
+    field: str
+    kind: str
+    names: tuple[str, ...]
+    suffix: str
+
+
+class Work(Protocol):
+    def run(self) -> object:
+        """Write the outputs, and perhaps return notes."""
+
+
+class Attempt(NamedTuple):
+    key: str
+    work: str | Work
+    """A bash script, or Python."""
+    placed: tuple[Placed, ...]
+    texts: Mapping[str, str]
+    """Small files to write, by name."""
+    watched: tuple[Watched, ...]
+    wanted: tuple[Wanted, ...]
+    cores: int = 1
+    timeout: float | None = None
+    environment: Mapping[str, str] | None = None
+    """All the variables to run with, if not the engine's own."""
+    sequences: tuple[str, ...] = ()
+    """The folders, among those placed, in which htslib is to look up a CRAM's reference."""
+    reference: str | None = None
+    """What an output that proves to be a CRAM is decoded against."""
+    covered: frozenset[str] = frozenset()
+    """The project's files that a Python function may read."""
+
+
+class Stored(NamedTuple):
+    """One output, now in the store. Small ones have not been synced yet: that is done for many at once."""
+
+    scan: Scan
+    names: tuple[str, ...]
+    stamps: tuple[str, ...]
+
+
+class Usage(NamedTuple):
+    started: float = 0.0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    peak_bytes: int = 0
+    """Of the largest process."""
+
+
+class Outcome(NamedTuple):
+    error: str | None = None
+    outputs: Mapping[str, Stored] = {}
+    notes: tuple[Note, ...] = ()
+    usage: Usage = Usage()
+    log: str | None = None
+    """The name, in the cache's `logs` folder, of what the step printed, if it printed anything."""
+    final: bool = False
+    """Whether the error is one that trying again cannot mend."""
+    platform: str = ""
+
+
+class Executor(Protocol):
+    """The scheduler keeps within the budgets, so an attempt that is started should start at once."""
+
+    def start(self, attempt: Attempt) -> None: ...
+
+    def wait(self, seconds: float | None) -> list[tuple[str, Outcome]]:
+        """The attempts that have ended, by key. Returns as soon as there is one, or `wake` is called, or time is up."""
+
+    def wake(self) -> None:
+        """End a `wait`, from another thread or a signal handler."""
+
+    def close(self) -> None:
+        """End every attempt, and leave no process behind."""
+
+
+class Failed(Exception):
+    """Ends an attempt, with what to tell the user."""
+
+    def __init__(self, message: str, *, final: bool = False) -> None:
+        super().__init__(message)
+        self.final = final

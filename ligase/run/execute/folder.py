@@ -1,0 +1,113 @@
+"""A step's private folder: lays out its inputs, and afterwards leaves nothing for the next step to find."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+
+from ligase import formats
+from ligase.run.execute.attempt import Attempt, Placed
+from ligase.store.objects import empty, remove
+
+_BLOCK = 1 << 20
+
+
+class Folder:
+    """`work` is the step's working directory, and `tmp` its TMPDIR. The rest lies outside both.
+
+    The three folders that every step has are emptied and used again, which takes a fraction of the time.
+    """
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.work, self.out, self.tmp = f"{root}/work", f"{root}/work/out", f"{root}/tmp"
+        self.script, self.log, self.report = f"{root}/script", f"{root}/log", f"{root}/report"
+        self._shape: object = None
+
+    def lay_out(self, attempt: Attempt) -> None:
+        if self._shape is None:
+            remove(self.root)
+            for folder in (self.root, self.work, self.out, self.tmp):
+                os.mkdir(folder)
+            self._shape = self._look()
+        os.chdir(self.work)
+        made = {"", "out"}
+        for name in (*(placed.name for placed in attempt.placed), *attempt.texts):
+            parent = name.rpartition("/")[0]
+            if parent not in made:
+                made.add(parent)
+                os.makedirs(parent, exist_ok=True)
+        for placed in attempt.placed:
+            _place(placed)
+        for name, text in attempt.texts.items():
+            write(name, text)
+        for wanted in attempt.wanted:
+            if wanted.kind == "Directory":
+                os.mkdir(wanted.names[0])
+
+    def is_intact(self) -> bool:
+        """False if the step has replaced one of the folders, perhaps by a link to something that is not ours."""
+        try:
+            return self._look() == self._shape
+        except OSError:
+            return False
+
+    def clear(self) -> None:
+        if self.is_intact():
+            empty(self.out)
+            empty(self.tmp)
+            for name in os.listdir(self.work):
+                if name != "out":
+                    remove(f"{self.work}/{name}")
+            remove(self.report)
+            remove(self.script)  # ext4 writes out at once a file that is truncated and written again
+            if not (os.listdir(self.out) or os.listdir(self.tmp)) and len(os.listdir(self.work)) == 1:
+                return
+        self._shape = None
+
+    def _look(self) -> object:
+        return [os.lstat(folder)[:2] for folder in (self.root, self.work, self.out, self.tmp)]
+
+
+def write(path: str, text: str) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    try:
+        data = os.fsencode(text)
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
+
+
+def _place(placed: Placed) -> None:
+    name, how, sources = placed
+    if how == "link":
+        os.symlink(sources[0], name)
+    elif how == "copy":
+        if not os.path.lexists(name):  # else it is a link to an input, and copying would write through it
+            shutil.copy(sources[0], name)
+    elif how == "folder":
+        os.makedirs(name, exist_ok=True)
+    else:
+        _join(name, sources, gzipped=how == "join gzipped")
+
+
+def _join(name: str, lanes: Sequence[str], *, gzipped: bool) -> None:
+    """Gzip members may simply follow one another. Either way, a lane's last line may lack its newline."""
+    with open(name, "wb") as joined:
+        for lane in lanes:
+            last = b"\n"
+            if not gzipped or lane is not lanes[-1]:
+                with formats.open_plain(lane) as plain:
+                    while block := plain.read(_BLOCK):
+                        last = block[-1:]
+                        if not gzipped:
+                            joined.write(block)
+            if gzipped:
+                with open(lane, "rb") as packed:
+                    shutil.copyfileobj(packed, joined, _BLOCK)
+            if last != b"\n":
+                import gzip
+
+                joined.write(gzip.compress(b"\n", mtime=0) if gzipped else b"\n")

@@ -1,0 +1,213 @@
+"""Carries out attempts on this machine, in a pool of worker processes that grows as it is needed.
+
+Commands go to fresh, small interpreters. Python steps go to workers forked from the engine, which therefore hold the
+very functions and module state that were keyed, whether they came from a file or a notebook, and whether or not they
+can be pickled. Such objects are sent by their place in a list that the worker inherited.
+"""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import pickle
+import selectors
+import signal
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import ligase
+from ligase.run.execute.attempt import Attempt, Outcome
+
+_START = (
+    "import sys; sys.path.append(sys.argv[1]); from ligase.run.execute.worker import Site, serve; "
+    "serve(Site(*sys.argv[2:5]), 3, 4, 5)"
+)
+_BY_VALUE = frozenset([str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset])
+_IMPORTABLE = ("ligase", "pathlib")
+
+_unshared: set[int] = set()
+"""Our ends of the pipes. A forked process that held one would keep a worker from learning that the engine had died."""
+
+
+@dataclass(eq=False)
+class _Worker:
+    pid: int
+    requests: int
+    replies: BinaryIO
+    knows: int | None
+    """How many objects it inherited; `None` if it was not forked."""
+    key: str | None = None
+
+
+class _Pickler(pickle.Pickler):
+    objects: list[object]
+    places: dict[int, int]
+
+    def persistent_id(self, value: object) -> int | None:
+        if type(value) in _BY_VALUE or (isinstance(value, tuple) and hasattr(value, "_fields")):
+            return None
+        module = getattr(value if callable(value) else type(value), "__module__", None)
+        if isinstance(module, str) and module.partition(".")[0] in _IMPORTABLE and not callable(value):
+            return None
+        if id(value) not in self.places:
+            self.places[id(value)] = len(self.objects)
+            self.objects.append(value)
+        return self.places[id(value)]
+
+
+class LocalExecutor:
+    def __init__(self, project: str, cache: str, scratch: str) -> None:
+        self._site = (project, cache, scratch)
+        self._workers: list[_Worker] = []
+        self._idle: dict[bool, list[_Worker]] = {False: [], True: []}
+        self._retired: list[int] = []
+        self._ended: list[tuple[str, Outcome]] = []
+        self._objects: list[object] = []
+        self._places: dict[int, int] = {}
+        self._lifeline, self._held = os.pipe()
+        self._woken, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
+        _unshared.update((self._held, self._woken, self._waker))
+        self._selector = selectors.PollSelector()
+        self._selector.register(self._woken, selectors.EVENT_READ)
+
+    def start(self, attempt: Attempt) -> None:
+        forked = not isinstance(attempt.work, str)
+        message = self._by_reference(attempt) if forked else pickle.dumps(attempt, pickle.HIGHEST_PROTOCOL)
+        idle = self._idle[forked]
+        while idle and forked and idle[-1].knows != len(self._objects):
+            self._retire(idle.pop())
+        try:
+            worker = idle.pop() if idle else self._hire(forked)
+        except OSError as error:
+            self._ended.append((attempt.key, Outcome(f"no process could be started for it: {error.strerror}")))
+            return
+        worker.key = attempt.key
+        with suppress(BrokenPipeError):  # it has died, which `wait` will find
+            view = memoryview(message)
+            while view:
+                view = view[os.write(worker.requests, view) :]
+
+    def wait(self, seconds: float | None) -> list[tuple[str, Outcome]]:
+        ended, self._ended = self._ended, []
+        for ready, _ in self._selector.select(0 if ended else seconds):
+            worker: _Worker | None = ready.data
+            if worker is None:
+                os.read(self._woken, 4096)
+                continue
+            key, worker.key = worker.key, None
+            idle = self._idle[worker.knows is not None]
+            try:
+                outcome = pickle.load(worker.replies)
+                idle.append(worker)
+            except (EOFError, pickle.UnpicklingError):
+                outcome = Outcome("the process that was running it was killed, perhaps for want of memory")
+                if worker in idle:
+                    idle.remove(worker)
+                self._retire(worker)
+            if key:
+                ended.append((key, outcome))
+        return ended
+
+    def wake(self) -> None:
+        with suppress(BlockingIOError):
+            os.write(self._waker, b"!")
+
+    def close(self) -> None:
+        _close(self._held)
+        for worker in list(self._workers):
+            self._retire(worker)
+        for pid in self._retired:
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
+        for descriptor in (self._lifeline, self._woken, self._waker):
+            _close(descriptor)
+
+    def _by_reference(self, attempt: Attempt) -> bytes:
+        message = io.BytesIO()
+        pickler = _Pickler(message, pickle.HIGHEST_PROTOCOL)
+        pickler.objects, pickler.places = self._objects, self._places
+        pickler.dump(attempt)
+        return message.getvalue()
+
+    def _hire(self, forked: bool) -> _Worker:
+        its_requests, requests = os.pipe()
+        replies, its_replies = os.pipe()
+        _unshared.update((requests, replies))
+        try:
+            pid = (self._fork if forked else self._spawn)(its_requests, its_replies)
+        except OSError:
+            _close(requests)
+            _close(replies)
+            raise
+        finally:
+            os.close(its_requests)
+            os.close(its_replies)
+        incoming = open(replies, "rb", closefd=False)  # noqa: SIM115
+        worker = _Worker(pid, requests, incoming, len(self._objects) if forked else None)
+        self._workers.append(worker)
+        self._selector.register(replies, selectors.EVENT_READ, worker)
+        return worker
+
+    def _spawn(self, requests: int, replies: int) -> int:
+        theirs = (requests, replies, self._lifeline)
+        spare = max(theirs) + 6
+        # By way of spare numbers, since one of these may already be 3, 4 or 5.
+        moves = [(os.POSIX_SPAWN_DUP2, descriptor, spare + n) for n, descriptor in enumerate(theirs)]
+        moves += [(os.POSIX_SPAWN_DUP2, spare + n, 3 + n) for n in range(3)]
+        actions = [
+            *moves,
+            *((os.POSIX_SPAWN_CLOSE, spare + n) for n in range(3)),
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
+            (os.POSIX_SPAWN_DUP2, 0, 1),
+        ]
+        home = os.path.dirname(os.path.dirname(ligase.__file__))
+        command = [sys.executable, "-P", "-c", _START, home, *self._site]
+        return os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsid=True)
+
+    def _fork(self, requests: int, replies: int) -> int:
+        from ligase.run.execute import python, worker  # noqa: F401  # imported once, not in each child
+
+        if pid := worker.fork():
+            return pid
+        try:
+            os.setsid()
+            signal.set_wakeup_fd(-1)
+            nothing = os.open(os.devnull, os.O_RDWR)
+            os.dup2(nothing, 0)
+            os.dup2(nothing, 1)
+            gc.freeze()  # or a collection would touch, and so copy, every page of the engine's
+            gc.enable()
+            worker.serve(worker.Site(*self._site), requests, replies, self._lifeline, self._objects)
+        finally:
+            os._exit(1)
+
+    def _retire(self, worker: _Worker) -> None:
+        self._workers.remove(worker)
+        self._selector.unregister(worker.replies.fileno())
+        _close(worker.requests)
+        _close(worker.replies.fileno())
+        self._retired = [pid for pid in (*self._retired, worker.pid) if not _is_reaped(pid)]
+
+
+def _is_reaped(pid: int) -> bool:
+    try:
+        return os.waitpid(pid, os.WNOHANG)[0] != 0
+    except ChildProcessError:
+        return True
+
+
+def _close(descriptor: int) -> None:
+    _unshared.discard(descriptor)
+    os.close(descriptor)
+
+
+def _let_go() -> None:
+    while _unshared:
+        os.close(_unshared.pop())
+
+
+os.register_at_fork(after_in_child=_let_go)

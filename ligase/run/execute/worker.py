@@ -1,0 +1,210 @@
+"""A process that carries out attempts, one at a time: lays out the folder, runs the step, scans and stores its outputs.
+
+Attempts come pickled down one pipe, and outcomes go back up another. A third, the lifeline, carries nothing. It closes
+when the engine is done or dead, even by SIGKILL, and then the worker ends its step, removes its folder and exits.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import shutil
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+
+from ligase.errors import LigaseError
+from ligase.notes import Note
+from ligase.run.command.script import REPORT_VARIABLE, failure
+from ligase.run.execute import outputs
+from ligase.run.execute.attempt import Attempt, Failed, Outcome, Stored, Usage
+from ligase.run.execute.folder import Folder, write
+from ligase.run.execute.processes import Supervisor
+from ligase.store.objects import Objects, remove, sync
+from ligase.store.scratch import Pins
+
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_LARGE = 1 << 20
+_PLATFORM = f"{sys.platform}-{os.uname().machine}"
+
+
+class Site(NamedTuple):
+    project: str
+    cache: str
+    scratch: str
+    """The run's folder."""
+
+
+class Worker:
+    def __init__(self, site: Site) -> None:
+        self.folder = Folder(f"{site.scratch}/{os.getpid()}")
+        self.supervisor = Supervisor()
+        self.private: list[int] = []
+        """Descriptors that a forked step must not hold."""
+        self._site = site
+        self._objects = Objects(site.cache, outputs.content_hash)
+        self._pins = Pins(site.cache, site.scratch)
+        self._variables = self._completed(os.environ)
+        self._bash = shutil.which("bash", path=self._variables["PATH"]) or "/bin/bash"
+        self._usage = Usage()
+
+    def perform(self, attempt: Attempt) -> Outcome:
+        self._usage = Usage()
+        try:
+            self.folder.lay_out(attempt)
+            if moved := outputs.changed(attempt.watched):
+                raise Failed(f"its input {moved.shown} has changed since this run began. Run again", final=True)
+            try:
+                notes = self._run(attempt)
+            finally:
+                if moved := outputs.changed(attempt.watched):
+                    remedy = "If the step does that, have it work on a copy; if not, run again"
+                    raise Failed(f"its input {moved.shown} was changed while it ran. {remedy}", final=True)
+            outcome = Outcome(None, self._collect(attempt), notes)
+        except Failed as error:
+            outcome = Outcome(str(error), final=error.final)
+        except LigaseError as error:
+            outcome = Outcome(str(error))
+        except OSError as error:
+            outcome = Outcome(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+        log = self._keep_log(attempt.key + (".failed.log" if outcome.error else ".log"))
+        return outcome._replace(usage=self._usage, log=log, platform=_PLATFORM)
+
+    def _run(self, attempt: Attempt) -> tuple[Note, ...]:
+        variables = self._variables if attempt.environment is None else self._completed(attempt.environment)
+        if attempt.sequences:
+            # Without this, htslib asks a server for a sequence that it cannot find.
+            places = [f"{top}/{name}/%s" for name in attempt.sequences for top in (".", self.folder.work)]
+            variables = {**variables, "REF_PATH": ":".join(places), "REF_CACHE": ""}
+        work = attempt.work
+        status, self._usage = self.supervisor.run(
+            lambda: self._spawn(work, variables) if isinstance(work, str) else self._fork(attempt, variables),
+            attempt.timeout,
+        )
+        if self.supervisor.timed_out:
+            raise Failed(f"it was stopped at its timeout of {attempt.timeout:g} s")
+        if not isinstance(work, str):
+            from ligase.run.execute.python import verdict
+
+            return verdict(self.folder, status)
+        if (status or os.access(self.folder.report, os.F_OK)) and (cause := failure(self.folder.report, status)):
+            raise Failed(cause)
+        return ()
+
+    def _spawn(self, script: str, variables: Mapping[str, str]) -> int:
+        write(self.folder.script, script)
+        return os.posix_spawn(
+            self._bash,
+            ["bash", "../script"],
+            variables,
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 1, self.folder.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666),
+                (os.POSIX_SPAWN_DUP2, 1, 2),
+            ],
+            setsid=True,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGUSR1, *STOPPING),
+        )
+
+    def _fork(self, attempt: Attempt, variables: Mapping[str, str]) -> int:
+        from ligase.run.execute.python import child
+
+        if pid := fork():
+            return pid
+        self.supervisor.enter_child()
+        for number in STOPPING:
+            signal.signal(number, signal.SIG_DFL)
+        for descriptor in self.private:
+            os.close(descriptor)
+        child(attempt, self.folder, self._site.project, variables)
+
+    def _collect(self, attempt: Attempt) -> dict[str, Stored]:
+        scans = [outputs.scan(attempt, wanted, self.folder) for wanted in attempt.wanted]
+        stored = {}
+        for wanted, scan in zip(attempt.wanted, scans, strict=True):
+            if wanted.kind == "Directory" or os.path.getsize(wanted.names[0]) > _LARGE:
+                sync(wanted.names)
+                _forget_peak()
+            names = outputs.names(wanted, scan)
+            self._pins.add(names)
+            stored[wanted.field] = Stored(scan, names, outputs.store(wanted, names, self._objects))
+        return stored
+
+    def _keep_log(self, name: str) -> str | None:
+        try:
+            if not os.path.getsize(self.folder.log):
+                return None
+            os.renames(self.folder.log, f"{self._site.cache}/logs/{name}")
+        except OSError:
+            remove(self.folder.log)
+            return None
+        return name
+
+    def _completed(self, variables: Mapping[str, str]) -> dict[str, str]:
+        # Keys found the programs from the project's folder, which is not the step's.
+        folders = (os.path.join(self._site.project, each) for each in variables.get("PATH", os.defpath).split(":"))
+        own = {"TMPDIR": self.folder.tmp, "PWD": self.folder.work, REPORT_VARIABLE: self.folder.report}
+        return {**variables, **own, "PATH": ":".join(folders), "LC_ALL": "C.UTF-8"}
+
+
+class _Unpickler(pickle.Unpickler):
+    inherited: Sequence[object] = ()
+
+    def persistent_load(self, index: Any) -> object:
+        return self.inherited[index]
+
+
+def serve(site: Site, requests: int, replies: int, lifeline: int, inherited: Sequence[object] = ()) -> NoReturn:
+    """`inherited` holds the objects, such as the user's functions, that a forked worker is sent by their place in it."""
+    try:
+        worker = Worker(site)
+        worker.private = [requests, replies, lifeline]
+        for descriptor in worker.private:
+            os.set_inheritable(descriptor, False)
+        # A batch system signals every process of a job. Whether to stop is the engine's to decide.
+        for number in STOPPING:
+            signal.signal(number, lambda *_: None)
+        _Unpickler.inherited = inherited
+        watcher = threading.Thread(target=_watch, args=(lifeline, worker), daemon=True)
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM})  # the thread inherits this, and leaves us the alarm
+        watcher.start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(requests, "rb") as incoming:
+            outgoing = open(replies, "wb")  # noqa: SIM115
+            while True:
+                pickle.dump(worker.perform(_Unpickler(incoming).load()), outgoing, pickle.HIGHEST_PROTOCOL)
+                outgoing.flush()
+                worker.folder.clear()
+        worker.supervisor.end_all()  # if the watcher is already at that, this waits for it to finish
+        remove(worker.folder.root)
+    except Exception:
+        if os.path.isdir(site.scratch):
+            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+    finally:
+        os._exit(0)
+
+
+def fork() -> int:
+    with warnings.catch_warnings():
+        # Python warns of any other thread. Ours hold no lock that the child takes.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
+
+
+def _watch(lifeline: int, worker: Worker) -> None:
+    try:
+        os.read(lifeline, 1)
+        worker.supervisor.end_all()
+        remove(worker.folder.root)
+    finally:
+        os._exit(0)
+
+
+def _forget_peak() -> None:
+    """Linux starts a child's peak memory at its parent's, which a large scan has just raised."""
+    with suppress(OSError):
+        write("/proc/self/clear_refs", "5")

@@ -1,0 +1,176 @@
+"""`provenance.sqlite`: how each result was made. Its tables are in `provenance.sql`.
+
+None of this can be worked out again, so nothing here deletes or replaces a row, and a file that cannot be understood
+is refused and left as it is. A record is filed under its step key and its output: a rerun that gives the same adds
+nothing, and one that differs adds a record. The database keeps a rollback journal, so that at rest it is one file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import apsw
+
+from ligase.store.errors import StoreError
+
+MIGRATIONS = ("provenance.sql",)
+"""The script that takes each version to the next, starting from an empty file. Only ever append to this."""
+VERSION = len(MIGRATIONS)
+
+_APPLICATION = int.from_bytes(b"Lgse")
+
+
+class Produced(NamedTuple):
+    key: str
+    output: str
+    step: str
+    source: str | None
+    template: str | None
+    command: str | None
+    seed: str | None
+    conversion: str | None
+    environment: str | None
+    engine: str
+    platform: str
+    python: str
+    key_version: int
+    rules: int
+    started: str
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    cores: int
+    attempts: int
+
+
+class InputRow(NamedTuple):
+    parameter: str
+    item: int | None
+    kind: str
+    sample: str | None
+    origin: str | None
+    made_by: str | None
+    content: str | None
+    canonical: str | None
+
+
+class ReferenceRow(NamedTuple):
+    parameter: str
+    organism: str | None
+    build: str | None
+    accession: str | None
+    checksum: str | None
+    fingerprint: str
+    sequences: int
+    length: int
+
+
+class OutputRow(NamedTuple):
+    field: str
+    kind: str
+    content: str
+    suffix: str
+    form: str
+    canonical: str
+    layout: str
+    records: int | None
+
+
+class Record(NamedTuple):
+    """A row of `produced`, and its rows in each `produced_*` table."""
+
+    produced: Produced
+    parameters: Sequence[tuple[str, str]]
+    tools: Sequence[tuple[str, str, bool]]
+    inputs: Sequence[InputRow]
+    references: Sequence[ReferenceRow]
+    outputs: Sequence[OutputRow]
+    notes: Sequence[tuple[str, str]]
+
+
+_NUMBERED = ("inputs", "references", "outputs", "notes")
+
+
+class Provenance:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "provenance.sqlite"
+        with self._faults():
+            self._db = apsw.Connection(str(self._path))
+            self._db.set_busy_timeout(60_000)
+            self._db.transaction_mode = "IMMEDIATE"
+            if self._version() < VERSION:
+                with self._db:
+                    for script in MIGRATIONS[self._version() :]:
+                        self._db.execute(Path(__file__).with_name(script).read_text())
+                    self._db.pragma("application_id", _APPLICATION)
+                    self._db.pragma("user_version", VERSION)
+
+    def add(self, records: Sequence[Record], sources: Mapping[str, str]) -> None:
+        """Commit these records together. They are on disk when this returns."""
+        rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in Record._fields[1:]}
+        head = f"INSERT INTO produced VALUES (NULL{', ?' * len(Produced._fields)}) ON CONFLICT DO NOTHING"
+        with self._faults(), self._db:
+            self._insert("INSERT OR IGNORE INTO sources VALUES (?, ?)", list(sources.items()))
+            for record in records:
+                self._insert(head, [record.produced])
+                if self._db.changes():
+                    number = self._db.last_insert_rowid()
+                    for name, children in zip(rows, record[1:], strict=True):
+                        if name in _NUMBERED:
+                            rows[name] += [(number, position, *row) for position, row in enumerate(children)]
+                        else:
+                            rows[name] += [(number, *row) for row in children]
+            for name, table in rows.items():
+                if table:
+                    self._insert(f"INSERT INTO produced_{name} VALUES (?{', ?' * (len(table[0]) - 1)})", table)
+
+    def count(self) -> int:
+        with self._faults():
+            return int(self._db.execute("SELECT count(*) FROM produced").get)
+
+    def check(self) -> None:
+        """Read every page, and raise if any is damaged."""
+        with self._faults():
+            if (verdict := self._db.pragma("quick_check(1)")) != "ok":
+                raise apsw.CorruptError(verdict)
+
+    def close(self) -> None:
+        self._db.close(True)
+
+    def _insert(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        try:
+            self._db.executemany(statement, rows)
+        except UnicodeEncodeError:  # a file's name may be any bytes, and SQLite's text may not
+            legible = [[_legible(value) if isinstance(value, str) else value for value in row] for row in rows]
+            self._db.executemany(statement.replace("INSERT INTO", "INSERT OR IGNORE INTO"), legible)
+
+    def _version(self) -> int:
+        query = "SELECT * FROM pragma_user_version, pragma_application_id, (SELECT count(*) FROM sqlite_schema)"
+        version, application, tables = self._db.execute(query).get
+        if version > VERSION:
+            raise StoreError(
+                f"{self._path} was written by a newer Ligase: it is of version {version}, and this release reads up "
+                f"to {VERSION}. It has not been touched. Upgrade Ligase, or name another folder with --cache"
+            )
+        if tables and application != _APPLICATION:
+            raise apsw.NotADBError("it is another program's database")
+        return int(version)
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            raise StoreError(
+                f"{self._path} is damaged ({error}). It has not been touched, as its records cannot be made again. "
+                "Restore it from a backup, or move it aside to start a new one"
+            ) from None
+        except apsw.Error as error:
+            raise StoreError(f"cannot use {self._path}: {error}") from None
+
+
+def _legible(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
