@@ -139,7 +139,7 @@ class Surroundings:
         places = ("/tmp", "/var/tmp", os.path.expanduser("~"), os.environ.get("TMPDIR", "").rstrip("/"))
         holds_ours = any(f"{ours}/".startswith(f"{path}/") for ours in (self.project, self._cache))
         on_path = path in os.get_exec_path(self.variables)
-        return path.count("/") - path.startswith("//") < 2 or holds_ours or on_path or path in places
+        return path.count("/") - path.startswith("//") < 2 or holds_ours or on_path or path in places or _is_results(path)
 
     def _label(self, word: str) -> str:
         inside = not os.path.isabs(word) or word.startswith(self.project + "/")
@@ -312,6 +312,13 @@ def _readings(text: str, beside: str | None, foreign: bool) -> Iterator[str]:
         looks_like_path = "." in rest.strip(".") or "/" in text.strip("./")
         if beside and looks_like_path and not os.path.isabs(text) and not _PATTERN.search(rest):
             yield os.path.normpath(os.path.join(os.path.dirname(beside), rest))
+
+
+def _is_results(path: str) -> bool:
+    """Whether a folder is one that runs write to. A step keyed on it would rerun for ever."""
+    from ligase.run.results import MANIFEST  # which imports this package
+
+    return os.path.isdir(path) and any(os.path.exists(f"{path}/{up}{MANIFEST}") for up in ("", "../"))
 
 
 def _is_code(path: str) -> bool:

@@ -87,7 +87,7 @@ FILES = {
     "lab/__init__.py": "",
     "lab/scoring.py": "WEIGHT = 2\n\ndef score(n):\n    return n * WEIGHT + 1\n",
     "scripts/label.sh": 'echo script-a; source "$(dirname "$0")/common.sh"\n',
-    "scripts/common.sh": "echo common-a\n",
+    "scripts/common.sh": "OUT=results/\necho common-a\n",
     "header.txt": "sample\tbatch\tcalls\tscore\tunit\n",
     "samples.csv": "sample,fastq_1,dose,batch\ns1,s1.fq,low,b1\ns2,s2.fq,mid,b2\n",
     "s1.fq": fastq("s1", 200),
