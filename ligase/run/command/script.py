@@ -9,12 +9,14 @@ file from an `ERR` trap, and the command is rewritten, with its meaning unchange
     $(a)       $( (a) )                 an `exit` or a signal is seen by the shell around it
     a &        { a; } &
 
-What the user has made a condition (`if a`, `a || b`, `! a`) or has run under `set +e` is still theirs to handle.
+What the user has made a condition (`if a`, `a || b`, `! a`) or has run under `set +e` or `set +o pipefail` is
+still theirs to handle.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import signal
 
 from ligase.run.command.syntax import Span, Syntax
@@ -36,6 +38,7 @@ trap 'exit 1' USR1
 trap '_ligase_failed $? ${#PIPESTATUS[@]} "$BASH_COMMAND"' ERR
 """
 
+_FEEDS = re.compile(r"[\s\\]*\|(?!\|)")
 _BROKEN_PIPE = 128 + signal.SIGPIPE
 _LONGEST_PART = 300
 _HINTS = {
@@ -53,7 +56,8 @@ _CONDITIONS = {
 def guard(syntax: Syntax) -> str:
     """The command's text, rewritten as the module's docstring shows. Its placeholders keep their order."""
     text = syntax.text
-    wrapped = [(span, "{ ", "; }") for span in syntax.piped]
+    lenient = "{ [[ -o pipefail ]] || set +e; " if "pipefail" in text else "{ "
+    wrapped = [(span, lenient if _FEEDS.match(text, span.end) else "{ ", "; }") for span in syntax.piped]
     # Under pipefail, `if a | grep -q x` would be false whenever grep found x before `a` had finished.
     wrapped += [(span, "{ ", " || _ligase_cut; }") for span in syntax.tested]
     # A command that asks for a job's id means the program's, and gets its status from `wait`.
@@ -68,7 +72,8 @@ def guard(syntax: Syntax) -> str:
     edits = [(at, 1, 0, "; _ligase_and ") for at in syntax.ands]
     for order, (span, before, after) in enumerate(wrapped):
         edits += [(span.start, 2, -order, before), (span.end, 0, order, after)]
-    pieces, done = [], 0
+    # A function that is exported, as for `parallel`, takes its rewritten body into another bash.
+    pieces, done = ["export -f _ligase_and _ligase_cut\n"] if re.search(r"export +-f", text) else [], 0
     for at, _, _, insertion in sorted(edits):
         pieces += [text[done:at], insertion]
         done = at
@@ -101,6 +106,7 @@ def failure(report: str | os.PathLike[str], returncode: int) -> str | None:
 
 def _describe(status: int, part: str) -> str:
     hint = _CONDITIONS.get(part.partition(" ")[0]) if status == 1 else _HINTS.get(status)
+    part = re.sub(r"([$<>])\( \( (.*?) \) ?\)", r"\1(\2)", part)  # as it was before `guard`
     shown = part if len(part) <= _LONGEST_PART else part[:_LONGEST_PART] + " ..."
     return f"`{shown}` {_ending(status)}" + (f". {hint}" if hint else "")
 

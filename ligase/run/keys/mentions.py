@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal
 
 from ligase.run.command.syntax import SLOT, UNKNOWN, Command, Syntax, Word
@@ -37,6 +37,10 @@ _WRITE_LAST = frozenset(["cp", "mv", "ln", "rsync"])
 _O_IS_NO_OUTPUT = frozenset(["grep", "egrep", "zgrep", "unzip", "tar", "[", "test", "od", "rg"])
 _CONTAINERS = frozenset(["singularity", "apptainer", "docker", "podman"])  # a folder that they mount is only a way in
 _NAMES_OUTPUT = re.compile(r"-o|--?(out(put)?|log)([-_]?(file|dir|prefix))?|\S*(tmp|temp|scratch)[-_]?(dir)?", re.I)
+_NAMES_SCRATCH = re.compile(r"(?:^|_)(TMP|TEMP|SCRATCH|WORK|OUT|OUTPUT|LOG|CACHE)(_?(DIR|FILE))?$")
+_SEARCH_PATH = re.compile(r"\w*PATH|PERL5LIB|R_LIBS\w*")
+_SETS_OUTPUT = re.compile(r"(?i)\W*\w*(out(put)?|log|te?mp|scratch|cache)[-_]?(file|dir|path)?\W*[:=]")
+_LONGEST_WORD = 4096
 _EXPANSION = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*)|[^}]*)\}|\$(\w+)")
 TOKEN = re.compile(r"""[^\s"'`=,;:@|&<>(){}]+""")
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*)\1""")
@@ -63,9 +67,7 @@ class Mentions:
     """Python code that is written out in a command."""
 
     def word(self, text: str, role: Role, variables: Mapping[str, str]) -> None:
-        if "$" in text:
-            text = _EXPANSION.sub(lambda match: _expanded(match, variables), text)
-        text = text.replace(UNKNOWN, "*").replace(SLOT, "*")
+        text = expanded(text, variables).replace(UNKNOWN, "*").replace(SLOT, "*")
         if role == "written":
             self.written.add(text)
             return
@@ -100,13 +102,26 @@ class Mentions:
             if starts_programs:
                 self.text(string)
 
+    def settings(self, text: str) -> None:
+        """Note the paths in a file of settings, or in a list of files."""
+        for line in text.splitlines():
+            if not _SETS_OUTPUT.match(line):
+                self.paths.update(token for token in re.findall(r"[\w./~+-]+", line) if "/" in token)
+
     def shell(self, syntax: Syntax, variables: Mapping[str, str]) -> list[tuple[Word, Role]]:
         """Note a command's fixed words, and return those that hold placeholders."""
         self.code(syntax.text)
         open_words = []
+        assigned: dict[str, Word] = {}
         for command in syntax.commands:
             self._python_in(command)
-            for word, role in _roles(command):
+            for written, role in _roles(command):
+                word = _substituted(written, assigned)
+                name, equals, value = word.text.partition("=")
+                if equals and name.isidentifier() and (written in command.assignments or _declares(command)):
+                    assigned[name] = Word(value, word.slots)
+                    if _SEARCH_PATH.fullmatch(name):
+                        self.paths.update(f"{folder}/" for folder in value.split(":") if folder.isidentifier())
                 if word.slots:
                     open_words.append((word, role))
                 else:
@@ -121,9 +136,37 @@ class Mentions:
                 self.python += [document.text for document in command.documents]
 
 
-def _expanded(match: re.Match[str], variables: Mapping[str, str]) -> str:
-    name = match[1] or match[3]
-    return UNKEYED_VARIABLES.get(name) or variables.get(name) or match[2] or "*"
+def expanded(text: str, variables: Mapping[str, str]) -> str:
+    """The text with each variable's value in its place, as far as that is known."""
+
+    def value(match: re.Match[str]) -> str:
+        name = match[1] or match[3]
+        if match.end() == len(text) and _NAMES_SCRATCH.search(name):
+            return "*"
+        return UNKEYED_VARIABLES.get(name) or variables.get(name) or match[2] or "*"
+
+    return _EXPANSION.sub(value, text) if "$" in text else text
+
+
+def _substituted(word: Word, assigned: Mapping[str, Word]) -> Word:
+    """A word, with what the command itself has last assigned to its variables."""
+    if "$" not in word.text or not assigned:
+        return word
+    text, slots, done = "", [], 0
+    own = iter(word.slots)
+    for match in _EXPANSION.finditer(word.text):
+        value = assigned.get(match[1] or match[3])
+        if value and len(text) + len(value.text) < _LONGEST_WORD:
+            before = word.text[done : match.start()]
+            slots += [*islice(own, before.count(SLOT)), *value.slots]
+            for _ in range(match[0].count(SLOT)):
+                next(own)
+            text, done = text + before + value.text, match.end()
+    return Word(text + word.text[done:], (*slots, *own))
+
+
+def _declares(command: Command) -> bool:
+    return bool(command.words) and command.words[0].text in ("export", "local", "declare", "readonly", "env")
 
 
 def is_python(program: str) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
+from itertools import pairwise
 from types import FunctionType
 from typing import Any, cast
 
 from ligase import tools
-from ligase.errors import InputError
+from ligase.errors import InputError, StepDefinitionError
 from ligase.graph.recipes import Shell
 from ligase.graph.steps import Step
 from ligase.graph.template import Placeholder
@@ -95,6 +96,8 @@ class Plan:
         self.written -= read
         own = {*step.inputs, "out"}
         self.mentions.paths = {text for text in self.mentions.paths if not _within(text, own)}
+        if "folder:." not in self.found.ingredients:
+            _refuse_leaving(template, around.project)
         self.mentions.interpreters = frozenset(self.mentions.programs)
         self.mentions.programs -= set(step.tools)
         self.found.add(around.resolve(self.mentions))
@@ -109,6 +112,16 @@ class Plan:
 def names_files(slot: Placeholder, step: Step[..., Any]) -> bool:
     """Whether a placeholder stands for staged files, and not for a sample, a column or a parameter."""
     return slot.name == "out" or (slot.name in step.inputs and slot.attributes[:1] not in (("sample",), ("meta",)))
+
+
+def _refuse_leaving(template: Template, project: str) -> None:
+    for command in template.syntax.commands:
+        words = [word.text.rstrip("/") for word in command.words]
+        if any(word == project and previous in ("cd", "pushd", "-C") for previous, word in pairwise(words)):
+            raise StepDefinitionError(
+                "its command changes to the project's folder, where it could read files that its key does not cover. "
+                "Leave that out: files that it names, and those in uses=, are in its own folder under the same names."
+            )
 
 
 def crowding(found: Found, step: Step[..., Any]) -> list[NamedFile]:

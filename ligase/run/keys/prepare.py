@@ -150,6 +150,8 @@ class Preparer:
         if name in plan.written:
             return Path(self._project, os.path.expanduser(value))
         word = os.path.expanduser(value).removeprefix(self._project + "/")
+        if word in (self._project, "."):
+            return _whole_project(name, plan, self._project)
         extras.append(required(plan.shared.around, os.path.join(".", word), f"`{name}` is {str(value)!r}, which"))
         return Path(word if os.path.isabs(word) else staged_name(word))
 
@@ -186,6 +188,16 @@ def _blaming(node: Node) -> Iterator[None]:
         yield
     except LigaseError as error:
         raise type(error)(f"step `{node.step.name}` ({node.location}): {error}") from None
+
+
+def _whole_project(name: str, plan: Plan, project: str) -> Path:
+    """A parameter that is the project's folder is a place to name files from. Keying it all would never settle."""
+    if plan.template is None:
+        return Path(project)  # Python's reads are fenced
+    uses = zip(plan.template.slots, plan.template.text.split(SLOT)[1:], strict=True)
+    if not all(after.lstrip("'\"").startswith("/") for slot, after in uses if slot.name == name):
+        raise StepDefinitionError(f"`{name}` is the whole project. Give the step the file or the folder that it reads.")
+    return Path()
 
 
 def _keyed(plan: Plan, spec: InputSpec, name: str, item: int | None, given: Given) -> Keyed:

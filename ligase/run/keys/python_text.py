@@ -18,7 +18,9 @@ _UNREAD_FIELDS = frozenset(["ctx", "kind", "type_comment", "returns", "annotatio
 _STARTS_PROGRAMS = frozenset(["subprocess", "system", "popen", "pexpect", "plumbum"])
 _READS_VARIABLES = frozenset(["environ", "environb", "getenv", "expandvars"])
 _WRITES = frozenset(["write_text", "write_bytes", "touch", "mkdir", "makedirs", "unlink", "remove", "rmtree"])
-_SAME_PATH = frozenset(["str", "fspath", "resolve", "absolute", "abspath", "realpath", "expanduser", "as_posix"])
+_SAME_PATH = frozenset(
+    ["str", "fspath", "resolve", "absolute", "abspath", "realpath", "expanduser", "expandvars", "as_posix"]
+)
 _JOINS = frozenset(["Path", "PurePath", "PosixPath", "joinpath", "join"])
 
 
@@ -121,7 +123,7 @@ class _Finder(ast.NodeVisitor):
         text = self.path(node) if isinstance(node, ast.expr) else None
         if text is not None:
             # A bare word is too often no folder's name, but one that has been made a Path is meant as one.
-            self.mentions.paths.add(f"./{text}" if isinstance(node, ast.Call) and "/" not in text else text)
+            self.mentions.paths.add(f"./{text}" if isinstance(node, ast.Call) and text.isidentifier() else text)
         if text is None or text.startswith("*"):
             self.generic_visit(node)
         elif "*" in text or " " in text:
@@ -144,6 +146,10 @@ class _Finder(ast.NodeVisitor):
                 return self._joined("".join, [left, right])
             case ast.BinOp(left=left, op=ast.Div(), right=right):
                 return self._joined(_join, [left, right])
+            case ast.Subscript(value=ast.Attribute(attr="environ") | ast.Name(id="environ"), slice=key):
+                return self._called("getenv", [key])
+            case ast.Call(func=ast.Attribute(value=ast.Attribute(attr="environ") | ast.Name(id="environ")), args=keys):
+                return self._called("getenv", keys)
             case ast.Attribute(value=inner, attr="parent"):
                 return _parent(self.path(inner), 1)
             case ast.Subscript(value=ast.Attribute(value=inner, attr="parents"), slice=ast.Constant(value=int() as n)):
@@ -160,6 +166,8 @@ class _Finder(ast.NodeVisitor):
             return "~"
         if not arguments:
             return None
+        if name == "getenv" and (variable := self.path(arguments[0]) or "").isidentifier():
+            return f"${{{variable}:-{self.path(arguments[1]) or '' if arguments[1:] else ''}}}"
         if name in _JOINS or (name == "glob" and len(arguments) == 2):
             return self._joined(_join, arguments)
         if name == "with_name" and (folder := _parent(self.path(arguments[0]), 1)):

@@ -22,12 +22,14 @@ from ligase.run.command import syntax
 from ligase.run.keys import packages, python_text
 from ligase.run.keys.found import Found, NamedFile, staged_name
 from ligase.run.keys.memory import digest, stamp
-from ligase.run.keys.mentions import BASICS, TOKEN, UNKEYED_VARIABLES, Mentions, is_python
+from ligase.run.keys.mentions import BASICS, TOKEN, UNKEYED_VARIABLES, Mentions, expanded, is_python
 from ligase.run.keys.programs import Programs, install_records, is_script, listing
 from ligase.version import build
 
 MOST_FILES = 10_000
 _LARGEST_SCRIPT = 2 << 20
+_LARGEST_SETTINGS = 64 << 10
+_SETTINGS_SUFFIXES = (".yml", ".yaml", ".json", ".toml", ".ini", ".cfg", ".conf", ".config", ".txt", ".list", ".fofn")
 _PATTERN = re.compile(r"[*?[]")
 _NOT_PLAIN = re.compile(r"[/$(]|::|env|ENV")
 _LITTER = frozenset(["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints", ".ligase"])
@@ -71,16 +73,21 @@ class Surroundings:
     def _names(self) -> frozenset[str]:
         return (self._entries - {""}) | (self.programs.names - BASICS)
 
-    def resolve(self, mentions: Mentions, beside: str | None = None, python: str | None = None) -> Found:
+    def resolve(
+        self, mentions: Mentions, beside: str | None = None, python: str | None = None, *, files_only: bool = False
+    ) -> Found:
         """`beside` is the script that does the mentioning, and `python` its interpreter, if not this process."""
         found = Found()
         foreign = beside is not None and os.path.isabs(beside) and not beside.startswith(self.project + "/")
+        values = set()
         # What an installed script asks of the terminal and the session is no part of its result.
         for name in () if foreign and install_records(beside or "") else mentions.variables:
             names = [each for each in self.variables if each.startswith(name[:-1])] if name.endswith("*") else [name]
             for each in names:
                 if each in self.variables and each not in UNKEYED_VARIABLES:
                     found.ingredients[f"variable:{each}"] = digest(self.variables[each])
+                    values.add(expanded(f"${each}", self.variables))
+        values = set(filter(os.path.isfile, values)) - {expanded(text, self.variables) for text in mentions.written}
         for name in mentions.programs:
             if path := self.programs.which(name):
                 found.add(self._once(self._program, name, path, False))
@@ -89,9 +96,10 @@ class Surroundings:
             python = self._locate(min(pythons)) or python
         # Of a table's many strings, few start with a name that the project has.
         texts = mentions.paths if beside else {t for t in mentions.paths if t.partition("/")[0] in self._entries}
+        texts = texts | values | {expanded(text, self.variables) for text in mentions.paths if "$" in text}
         for text in texts - mentions.written:
             for word in _readings(text, beside, foreign):
-                if foreign and not os.path.isfile(self._whole(word)):
+                if (foreign or files_only) and not os.path.isfile(self._whole(word)):
                     continue  # a wrapper names whole installations: PYENV_ROOT, JAVA_HOME
                 if word.partition("/")[0] in self._entries and word not in mentions.written:
                     found.add(self.named(word, python))
@@ -113,7 +121,10 @@ class Surroundings:
         word = os.path.expanduser(word)
         fixed = word if os.path.lexists(self._whole(word)) else _PATTERN.split(word)[0]
         path = self._whole(fixed if fixed == word else os.path.dirname(fixed))
-        if "\n" in word or (path + "/").startswith(_NOT_FILES) or (not declared and self._too_wide(path)):
+        picks_by_suffix = fixed != word and os.path.isabs(word) and path == self.project and word[-1].isalnum()
+        if "\n" in word or (path + "/").startswith(_NOT_FILES):
+            return found
+        if not (declared or picks_by_suffix) and self._too_wide(path):
             return found
         if fixed != word:
             matches = glob(word, root_dir=self.project, recursive=True) if declared or "/" in fixed else []
@@ -139,10 +150,12 @@ class Surroundings:
         places = ("/tmp", "/var/tmp", os.path.expanduser("~"), os.environ.get("TMPDIR", "").rstrip("/"))
         holds_ours = any(f"{ours}/".startswith(f"{path}/") for ours in (self.project, self._cache))
         on_path = path in os.get_exec_path(self.variables)
-        return path.count("/") - path.startswith("//") < 2 or holds_ours or on_path or path in places or _is_results(path)
+        return (
+            path.count("/") - path.startswith("//") < 2 or holds_ours or on_path or path in places or _is_results(path)
+        )
 
     def _label(self, word: str) -> str:
-        inside = not os.path.isabs(word) or word.startswith(self.project + "/")
+        inside = not os.path.isabs(word) or f"{word}/".startswith(self.project + "/")
         return os.path.relpath(self._whole(word), self.project) if inside else os.path.normpath(word)
 
     def _entry(self, found: Found, word: str, python: str | None) -> None:
@@ -160,7 +173,8 @@ class Surroundings:
         for parent, folders, files in os.walk(folder, followlinks=True):
             seen.add(os.path.realpath(parent))
             closed = {*_LITTER, *(name for name in folders if os.path.realpath(f"{parent}/{name}") in seen)}
-            folders[:] = [name for name in folders if name not in closed and f"{parent}/{name}" != self._cache]
+            closed.update(n for n in folders if f"{parent}/{n}" == self._cache or _is_results(f"{parent}/{n}"))
+            folders[:] = [name for name in folders if name not in closed]
             files = [name for name in files if name not in _LITTER and os.path.isfile(f"{parent}/{name}")]
             if (count := count + len(files)) > MOST_FILES and folder not in self._declared:
                 raise InputError(
@@ -178,6 +192,9 @@ class Surroundings:
 
     def _script(self, word: str, python: str | None) -> Found:
         path = self._whole(word)
+        if word.lower().endswith(_SETTINGS_SUFFIXES) and os.path.getsize(path) <= _LARGEST_SETTINGS:
+            (listed := Mentions()).settings(Path(path).read_text(errors="replace"))
+            return self.resolve(listed, None, python, files_only=True)
         if not _is_code(path) or os.path.getsize(path) > _LARGEST_SCRIPT:
             return Found()
         source = Path(path).read_bytes()

@@ -29,6 +29,8 @@ def staged(task):
         "for f in conf/*.txt; do cat $f; done",
         'cat "conf/$name.txt"',
         "D=conf/; cat $D/a.txt",
+        "export D=conf; E=$D/a; cat ${{E}}.txt",
+        "PERL5LIB=conf prog",
         "prog --index conf/a",
         "cat <<END | sh\ncat conf/a.txt\nEND",
     ],
@@ -37,7 +39,7 @@ def test_a_file_that_the_command_names_is_keyed_and_staged(project, command):
     project.write("conf/a.txt", "1")
     project.shell(f"exec > {{out}}; {command}")
     assert staged(project.task()) == {"conf/a.txt"}
-    assert project.after_edit("conf/a.txt", "1", "2") in (["file `conf/a.txt` changed"], ["folder `conf` changed"])
+    assert project.after_edit("conf/a.txt", "1", "2")[0] in ("file `conf/a.txt` changed", "folder `conf` changed")
     assert project.after((project.folder / "conf/a.txt").touch) == []
 
 
@@ -386,3 +388,35 @@ def test_a_named_file_may_take_the_place_of_an_input_only_if_it_is_that_input(pr
         project.task(aln=project.given())
     project.monkeypatch.chdir(project.folder)
     assert project.task(aln=project.given(raw=scan_of([other], "File").raw[0])).key
+
+
+def test_a_path_is_followed_through_parameters_variables_and_files_of_settings(project, tmp_path, monkeypatch):
+    db = project.write("../db/a.fa", "1")
+    log = project.write("../db/log", "1")
+    monkeypatch.setenv("GENES", str(db))
+    monkeypatch.setenv("PLACE", str(db.parent))
+    monkeypatch.setenv("LAB_SCRATCH", str(db.parent))
+    project.write("c.yml", f"genes: {db}\nlog_file: {log}\nroot: {db.parent}\n")
+    for make in (
+        lambda: project.shell("N={name}; cat $PLACE/$N.fa > {out}", "name: str", "'a'"),
+        lambda: project.shell("prog --config c.yml --spill $LAB_SCRATCH > {out}"),
+        lambda: project.python("open(os.environ['GENES'])", "import os"),
+        lambda: project.python("open(get('GENES'))", "import os\ndef get(name): return os.environ[name]"),
+        lambda: project.python("Path(os.environ.get('PLACE', '/x')) / 'a.fa'", "import os"),
+    ):
+        make()
+        assert project.after(lambda: db.write_text(db.read_text() + "1"))
+        assert project.after(lambda: log.write_text(log.read_text() + "1")) == []
+
+
+def test_the_projects_own_folder_is_not_a_way_round_the_key(project):
+    project.write("d/a.txt", "1")
+    project.shell("cat {root}/d/a.txt > {out}", "root: Path", "Path(__file__).parent")
+    task = project.task()
+    assert (task.command, staged(task)) == ("cat ./d/a.txt > out/output", {"d/a.txt"})
+    project.edit("pipeline.py", "{root}/d/a.txt", "{root}")
+    with pytest.raises(StepDefinitionError, match="`root` is the whole project"):
+        project.task()
+    project.shell(f"cd {project.folder} && make > {{out}}")
+    with pytest.raises(StepDefinitionError, match="changes to the project's folder"):
+        project.task()
