@@ -19,9 +19,12 @@ Quoting = Literal["bare", "single", "double", "ansi", "comment", "arithmetic", "
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*")
 _ORDINARY = re.compile(r"[^ \t\n|&;()<>\\'\"$`\0]+")
+_QUOTED = re.compile(r"[^\\'\"$`\0]+")
+# Most of any command: a word of plain characters and placeholders, that starts no redirection or comment.
+_PLAIN_ARGUMENT = re.compile(r"[ \t]+([^ \t\n|&;()<>\\'\"$`#]+)(?=[ \t\n|&;)]|\Z)")
 _RESERVED = re.compile(
     r"(?:[{}!]|\[\[|\]\]|if|then|elif|else|fi|for|select|while|until|do|done|case|esac|in|function|time(?: +-p)?)"
-    r"(?=[ \t\n|&;()<>]|\Z)"
+    r"(?=[ \t\n|&;()<>`]|\Z)"
 )
 _REDIRECT = re.compile(r"\d*(<<<|<<-|<<|&>>|&>|>>|>\||>&|<&|<>|>(?!\()|<(?!\())")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]]*\])?\+?=")
@@ -188,6 +191,9 @@ class _Reader:
         simple = not self.compound(command)
         end = self.at
         while True:
+            while simple and command.words and (plain := self.take(_PLAIN_ARGUMENT)):
+                command.words.append(self.plain(plain[1], plain.start(1)))
+                end = self.at
             self.skip()
             if redirect := self.take(_REDIRECT):
                 self.redirection(command, redirect[1])
@@ -316,6 +322,13 @@ class _Reader:
             self.skip(lines=lines)
         return words
 
+    def plain(self, text: str, start: int) -> Word:
+        if SLOT not in text:
+            return Word(text, ())
+        self.mark(start, start + len(text), "bare")
+        first = self.numbers[start + text.index(SLOT)]
+        return Word(text, tuple(range(first, first + text.count(SLOT))))
+
     def word(self) -> Word | None:
         start = self.at
         text: list[str] = []
@@ -345,7 +358,10 @@ class _Reader:
     def quoted(self, quote: str, quoting: Quoting, text: list[str], slots: list[int]) -> None:
         self.at += 2 if quoting == "ansi" else 1
         while self.at < len(self.text) and not self.sees(quote):
-            self.piece(text, slots, quoting)
+            if run := self.take(_QUOTED):
+                text.append(run[0])
+            else:
+                self.piece(text, slots, quoting)
         if self.at >= len(self.text):
             raise ShellSyntaxError(f"a {quote} quote is never closed")
         self.at += 1

@@ -131,7 +131,7 @@ class Mentions:
     def _python_in(self, command: Command) -> None:
         texts = [word.text for word in command.words]
         for at, text in enumerate(texts):
-            if is_python(text):
+            if "py" in text and is_python(text):
                 self.python += [value for option, value in pairwise(texts[at + 1 :]) if option == "-c"]
                 self.python += [document.text for document in command.documents]
 

@@ -159,6 +159,7 @@ def test_the_report_gives_the_cause_and_not_its_effects(strictly, command, said)
         "echo a > f && cat f & wait; echo b",
         "set +o pipefail; yes | cat | head -1; false | true",
         "f() { echo $1 && echo b | cat; }; export -f f; echo a | xargs bash -c 'f $0'",
+        "echo `if true; then echo a; fi`",
         "time -p echo a | cat",
         "cd / && pwd && A=1 && echo $A",
         "((echo a; echo b) | cat); echo $((echo c) | cat)",
