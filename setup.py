@@ -1,5 +1,6 @@
 """Builds the kernels, and stamps a distribution with the commit that it was built from."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -43,7 +44,7 @@ extensions = [
         [f"ligase/_fast/{name}.pyx", *(f"{C / source}.c" for source in sources)],
         depends=sorted(str(path) for path in C.iterdir() if path.suffix != ".c"),
         include_dirs=["ligase/_fast"],
-        extra_compile_args=["-O3", "-g0"],
+        extra_compile_args=os.environ.get("LIGASE_OPTIMISE", "-O3 -g0").split(),
     )
     for name, sources in KERNELS.items()
 ]

@@ -16,19 +16,37 @@ class Turnstile:
     def __init__(self, crew: Crew) -> None:
         self._crew = crew
         self._next = 0
+        self._handed_in: dict[int, Callable[[], object]] = {}
         self._changed = threading.Condition()
 
     def enter(self, ticket: int) -> None:
-        with self._changed:
-            while self._next != ticket and not self._crew.failure:
-                self._changed.wait()
-        if self._crew.failure:
-            raise _Dismissed
+        self._wait_for(ticket)
 
     def leave(self) -> None:
         with self._changed:
             self._next += 1
             self._changed.notify_all()
+
+    def hand_in(self, ticket: int, work: Callable[[], object]) -> None:
+        """Have `work` done in its turn, by whichever thread is here then. Waits only if it is far ahead of its turn."""
+        with self._changed:
+            self._handed_in[ticket] = work
+        # `_next` stays put while its work is being done, so one thread at a time finds any.
+        while due := self._take_due():
+            due()
+            self.leave()
+        self._wait_for(ticket - self._crew.size)
+
+    def _take_due(self) -> Callable[[], object] | None:
+        with self._changed:
+            return None if self._crew.failure else self._handed_in.pop(self._next, None)
+
+    def _wait_for(self, ticket: int) -> None:
+        with self._changed:
+            while self._next < ticket and not self._crew.failure:
+                self._changed.wait()
+        if self._crew.failure:
+            raise _Dismissed
 
 
 class Crew:
@@ -36,20 +54,20 @@ class Crew:
 
     def __init__(self, size: int) -> None:
         self.failure: BaseException | None = None
-        self._size = size
+        self.size = size
         self._turnstiles: list[Turnstile] = []
 
     def turnstile(self) -> Turnstile:
         self._turnstiles.append(Turnstile(self))
         return self._turnstiles[-1]
 
-    def run(self, make_worker: Callable[[], Callable[[], bool]]) -> None:
-        """Give each thread a worker, and call it until it returns false."""
+    def run(self, work: Callable[[], bool]) -> None:
+        """Have each thread call `work` until it returns false."""
         # Daemons: after Ctrl-C, one that is blocked on a silent pipe must not keep the process alive.
-        others = [threading.Thread(target=self._work, args=[make_worker], daemon=True) for _ in range(self._size - 1)]
+        others = [threading.Thread(target=self._work, args=[work], daemon=True) for _ in range(self.size - 1)]
         for thread in others:
             thread.start()
-        self._work(make_worker)
+        self._work(work)
         try:
             for thread in others:
                 thread.join(0.2 if isinstance(self.failure, KeyboardInterrupt) else None)
@@ -58,10 +76,9 @@ class Crew:
         if self.failure:
             raise self.failure
 
-    def _work(self, make_worker: Callable[[], Callable[[], bool]]) -> None:
+    def _work(self, work: Callable[[], bool]) -> None:
         try:
-            worker = make_worker()
-            while not self.failure and worker():
+            while not self.failure and work():
                 pass
         except _Dismissed:
             pass

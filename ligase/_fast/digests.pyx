@@ -84,8 +84,9 @@ def sort(const uint8_t[::1] digests, unsigned byte=0):
 
 
 def subtract(const uint8_t[::1] first, const uint8_t[::1] second):
-    cdef Text[2] lists = [text_of(first), text_of(second)]
-    rooms = [PyBytes_FromStringAndSize(NULL, lists[side].size) for side in range(2)]
+    cdef Text[2] lists
+    lists[0], lists[1] = text_of(first), text_of(second)
+    rooms = [PyBytes_FromStringAndSize(NULL, size) for size in (first.shape[0], second.shape[0])]
     cdef uint8_t *starts[2]
     cdef uint8_t *ends[2]
     for side in range(2):

@@ -53,14 +53,16 @@ class _Run:
         self._cutting, self._folding = crew.turnstile(), crew.turnstile()
         self._left_over = feed.source.held
         self._retry_at = 0
+        self._spare: list[tuple[Batch, memoryview]] = []
 
-    def advance(self, batch: Batch, buffer: memoryview) -> None:
+    def advance(self) -> None:
         """Take one piece through every stage. A fault waits its turn, so that the first in the file is reported."""
         fault, piece, size = None, None, 0
         with self.taking:
             if self.taken_all:
                 return
             ticket, self._tickets = self._tickets, self._tickets + 1
+            batch, buffer = self._spare.pop() if self._spare else self._new_workspace()
             try:
                 piece = None if self.feed.source.ended else self.feed.source.take(buffer[HEADROOM:])
             except Malformed as error:
@@ -77,19 +79,23 @@ class _Run:
         self._cutting.leave()
         batch.fill(records)
 
-        self._folding.enter(ticket)
-        if batch.fault:
-            fault = f"{self.feed.unit} {self._places + batch.places:,}: {batch.fault}"
-        elif too_long:
-            fault = f"{self.feed.unit} {self._places + batch.places + 1:,}: its size is over the limit of 512 MiB"
-        if fault:
-            raise Malformed(self.feed.label + fault)
-        self.feed.fold(batch, self._places)
-        if last:
-            self.feed.finish()
-        self._places += batch.places
-        self.records += len(batch.digests) // 32
-        self._folding.leave()
+        def fold() -> None:
+            place = f"{self.feed.unit} {self._places + batch.places + (not batch.fault):,}"
+            if batch.fault or too_long:
+                raise Malformed(f"{self.feed.label}{place}: {batch.fault or 'its size is over the limit of 512 MiB'}")
+            if fault:
+                raise Malformed(self.feed.label + fault)
+            self.feed.fold(batch, self._places)
+            if last:
+                self.feed.finish()
+            self._places += batch.places
+            self.records += len(batch.digests) // 32
+            self._spare.append((batch, buffer))
+
+        self._folding.hand_in(ticket, fold)
+
+    def _new_workspace(self) -> tuple[Batch, memoryview]:
+        return self.feed.new_batch(), memoryview(uninitialised(0 if self.feed.source.ended else HEADROOM + PIECE))
 
     def _cut(self, batch: Batch, buffer: memoryview, size: int, last: bool) -> memoryview:
         start, end = HEADROOM - len(self._left_over), HEADROOM + size
@@ -110,23 +116,16 @@ class _Run:
 
 def pump(feeds: Sequence[Feed], jobs: int) -> None:
     """Read the feeds to their ends, side by side."""
-    small = all(feed.source.ended for feed in feeds)
-    crew = Crew(1 if small else jobs)
+    crew = Crew(1 if all(feed.source.ended for feed in feeds) else jobs)
     runs = [_Run(feed, crew) for feed in feeds]
 
-    def make_worker() -> Callable[[], bool]:
-        batches = {run: run.feed.new_batch() for run in runs}
-        buffer = memoryview(uninitialised(0 if small else HEADROOM + PIECE))
-
-        def work() -> bool:
-            unfinished = [run for run in runs if not run.taken_all]
-            if not unfinished:
-                return False
+    def work() -> bool:
+        unfinished = [run for run in runs if not run.taken_all]
+        if len(unfinished) > 1:
             most = min(run.records for run in unfinished) + MOST_LEAD
-            run = min(unfinished, key=lambda run: (run.records > most, run.taking.locked(), run.records))
-            run.advance(batches[run], buffer)
-            return True
+            unfinished.sort(key=lambda run: (run.records > most, run.taking.locked(), run.records))
+        for run in unfinished[:1]:
+            run.advance()
+        return bool(unfinished)
 
-        return work
-
-    crew.run(make_worker)
+    crew.run(work)

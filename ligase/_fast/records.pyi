@@ -1,4 +1,4 @@
-from _typeshed import ReadableBuffer
+from _typeshed import ReadableBuffer, WriteableBuffer
 
 SIZE_LIMIT: int
 """The most bytes that one record, or one header, may hold."""
@@ -12,13 +12,15 @@ class Batch:
     def __init__(self, format: str, surveying: bool = False, references: int = 0) -> None: ...
     def cut(self, data: ReadableBuffer) -> int:
         """The length of the whole records that `data` starts with."""
-    def fill(self, data: ReadableBuffer) -> None: ...
-    def spans(self) -> list[tuple[int, int]]:
-        """Each message's offset and size in `messages`."""
+    def fill(self, data: WriteableBuffer) -> None:
+        """Read whole records. They may be rewritten in place."""
+    def message(self, index: int) -> bytes: ...
+    def starts(self) -> list[int]:
+        """For FASTA: how many of `bases` come before each defline."""
     @property
     def consumed(self) -> int: ...
     @property
-    def messages(self) -> memoryview: ...
+    def bases(self) -> memoryview: ...
     @property
     def digests(self) -> memoryview: ...
     @property
@@ -31,7 +33,7 @@ class Batch:
     def fault(self) -> str | None: ...
 
 class Survey:
-    """Follows batches in order. A batch's input must still be in place when it is added."""
+    """Follows batches in order."""
 
     def __init__(self, bam: bool = False, by_name: bool = False) -> None: ...
     def add(self, batch: Batch, before: int) -> None: ...

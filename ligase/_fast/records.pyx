@@ -17,6 +17,7 @@ cdef extern from "c/batch.h" nogil:
     ctypedef struct Span:
         size_t offset
         size_t size
+        bint in_place
 
     ctypedef struct CBatch "Batch":
         bint surveying
@@ -91,7 +92,7 @@ cdef class Batch:
     cdef CBatch batch
     cdef Kernel kernel
     cdef Cutter cutter
-    cdef readonly size_t consumed
+    cdef uint8_t[::1] input
 
     def __cinit__(self, str format, bint surveying=False, int32_t references=0):
         self.batch.surveying = surveying
@@ -125,20 +126,31 @@ cdef class Batch:
             whole = self.cutter(text_of(data))
         return whole
 
-    def fill(self, const uint8_t[::1] data):
+    def fill(self, uint8_t[::1] data):
         cdef bint filled
-        self.consumed = data.shape[0]
+        self.input = data
         with nogil:
             filled = batch_fill(&self.batch, self.kernel, text_of(data))
         if not filled:
             raise MemoryError
 
-    def spans(self):
+    def message(self, size_t index):
+        if index >= self.batch.spans.size // sizeof(Span):
+            raise IndexError(index)
+        cdef Span span = (<Span *>self.batch.spans.data)[index]
+        cdef uint8_t *base = &self.input[0] if span.in_place else self.batch.messages.data
+        return base[span.offset:span.offset + span.size]
+
+    def starts(self):
         cdef Span *spans = <Span *>self.batch.spans.data
-        return [(spans[i].offset, spans[i].size) for i in range(self.batch.spans.size // sizeof(Span))]
+        return [spans[i].offset for i in range(self.batch.spans.size // sizeof(Span))]
 
     @property
-    def messages(self):
+    def consumed(self):
+        return self.input.shape[0]
+
+    @property
+    def bases(self):
         return view(self.batch.messages)
 
     @property

@@ -59,13 +59,10 @@ class Sorter:
                 bucket = next(tickets)
             if bucket >= 256:
                 return False
-            hand_over = self._prepare(bucket, consume)
-            in_order.enter(bucket)
-            hand_over()
-            in_order.leave()
+            in_order.hand_in(bucket, self._prepare(bucket, consume))
             return True
 
-        crew.run(lambda: work)
+        crew.run(work)
 
     def close(self) -> None:
         self._deck = None
@@ -88,8 +85,8 @@ class Sorter:
     def _prepare(self, bucket: int, consume: Callable[[bytes], object]) -> Callable[[], object]:
         assert self._deck
         size = self._deck.size(bucket) + sum(size for _, size in self._spilled.get(bucket, ()))
-        # Each thread holds a bucket twice over: as gathered, and sorted.
-        if size <= max(self._memory // 8 // self._jobs, _FEW):
+        # For each thread there is a bucket as gathered, the same sorted, and perhaps another that waits its turn.
+        if size <= max(self._memory // 12 // self._jobs, _FEW):
             return partial(consume, digests.sort(b"".join(self._parts(bucket)), self._byte + 1))
         return partial(self._deal_again, bucket, consume)
 

@@ -48,13 +48,13 @@ class _Sequences:
             self._md5 = self._new_md5()
 
     def fold(self, batch: Batch, _before: int) -> None:
-        bases, done = batch.messages, 0
+        bases, done = batch.bases, 0
         self.offsets.append((self._total, self._bytes))
         self._bytes += batch.consumed
         self.bases.update(bases)
         self._reading.aside.update(batch.aside)
         self.deflines.update(batch.remarks)
-        for defline, (start, _) in zip(batch.remarks.tobytes().split(b"\n"), batch.spans(), strict=False):
+        for defline, start in zip(batch.remarks.tobytes().split(b"\n"), batch.starts(), strict=False):
             self._extend(bases[done:start])
             self.close_one()
             self._name, done = b"".join(defline.split(None, 1)[:1]), start
@@ -107,5 +107,5 @@ def _bases_at(path: str, _version: object, first_byte: int, count: int) -> bytes
     with open_plain(path) as file:
         file.seek(first_byte)
         batch = Batch("fasta")
-        batch.fill(file.read(count))
-    return batch.messages.tobytes()
+        batch.fill(bytearray(file.read(count)))
+    return batch.bases.tobytes()

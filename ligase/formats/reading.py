@@ -101,8 +101,9 @@ class Reading:
         def fold(batch: Batch, before: int) -> None:
             self.options.listener.batch(0, batch)
             self.add_records(batch.digests)
-            self.aside.update(batch.aside)
-            survey.add(batch, before)
+            if self.options.surveying:
+                self.aside.update(batch.aside)
+                survey.add(batch, before)
             if also:
                 also(batch, before)
 

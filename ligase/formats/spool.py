@@ -75,13 +75,10 @@ class Fetcher(Listener):
 
     def batch(self, mate: int, batch: Batch) -> None:
         first, count = self._seen[mate], len(batch.digests) // DIGEST
-        wanted = [number for number in self.messages if first <= number < first + count]
-        spans = batch.spans() if wanted else []
-        for number in wanted:
-            if number <= self._last:
-                offset, size = spans[number - first]
-                self.messages[number][mate] = batch.messages[offset : offset + size].tobytes()
-                self._size += size
+        for number, messages in self.messages.items():
+            if first <= number < first + count and number <= self._last:
+                messages[mate] = batch.message(number - first)
+                self._size += len(messages[mate])
                 if self._size > _MOST_FETCHED:
                     self._last = number
         self._seen[mate] += count

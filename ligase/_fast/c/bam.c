@@ -15,6 +15,8 @@ static const uint8_t VALUE_SIZE[256] = {
     ['A'] = 1, ['c'] = 1, ['C'] = 1, ['s'] = 2, ['S'] = 2, ['i'] = 4, ['I'] = 4, ['f'] = 4, ['d'] = 8,
 };
 
+static const bool MAY_NARROW[256] = {['c'] = true, ['s'] = true, ['S'] = true, ['i'] = true, ['I'] = true};
+
 #define READER(name, Type)                                                                                             \
     static inline Type name(const uint8_t *at) {                                                                       \
         Type value;                                                                                                    \
@@ -32,78 +34,93 @@ size_t bam_cutter(Text input) {
             return input.size;
         if (size > input.size - at - 4)
             break;
+        __builtin_prefetch(input.at + at + 8 * (4 + size)); /* where a record probably starts, if they are alike */
         at += 4 + size;
     }
     return at;
 }
 
-/* The size of the tag that `rest` starts with, or 0 if it is of no known type or overruns. */
-static inline size_t tag_size(Text rest) {
-    if (rest.size < 4)
-        return 0;
-    uint8_t type = rest.at[2];
-    uint64_t size = 3 + VALUE_SIZE[type];
-    if (type == 'Z' || type == 'H')
-        size = 4 + find_either((Text){rest.at + 3, rest.size - 3}, 0, 0);
-    else if (type == 'B' && rest.size >= 8 && VALUE_SIZE[rest.at[3]])
-        size = 8 + (uint64_t)VALUE_SIZE[rest.at[3]] * read_u32(rest.at + 4);
-    return size > 3 && size <= rest.size ? size : 0;
+/* The size of the tag at `at`, which may be more than is left, or 0 if it is of no known type. */
+static inline uint64_t tag_size(const uint8_t *at, const uint8_t *end) {
+    uint8_t type = at[2];
+    if (VALUE_SIZE[type])
+        return 3 + VALUE_SIZE[type];
+    if (type == 'Z' || type == 'H') {
+        const uint8_t *value = at + 3;
+        unsigned found;
+        while ((found = first_set(*(const Bytes *)value == 0)) == sizeof(Bytes) && value + sizeof(Bytes) < end)
+            value += sizeof(Bytes);
+        return (uint64_t)(value - at) + found + 1;
+    }
+    return type == 'B' && VALUE_SIZE[at[3]] ? 8 + (uint64_t)VALUE_SIZE[at[3]] * read_u32(at + 4) : 0;
 }
 
-static inline uint8_t *put_tag(uint8_t *out, const Part *tag) {
+static uint8_t *put_narrowed(uint8_t *out, const uint8_t *tag) {
     int64_t value;
-    switch (tag->at[2]) {
-    case 'C': /* the commonest by far, and as narrow as can be */
-        memcpy(out, tag->at, 4);
-        return out + 4;
-    case 'c': value = (int8_t)tag->at[3]; break;
-    case 'S': value = read_u16(tag->at + 3); break;
-    case 's': value = (int16_t)read_u16(tag->at + 3); break;
-    case 'I': value = read_u32(tag->at + 3); break;
-    case 'i': value = (int32_t)read_u32(tag->at + 3); break;
-    default: return put(out, (Text){tag->at, tag->size});
+    switch (tag[2]) {
+    case 'c': value = (int8_t)tag[3]; break;
+    case 'S': value = read_u16(tag + 3); break;
+    case 's': value = (int16_t)read_u16(tag + 3); break;
+    case 'I': value = read_u32(tag + 3); break;
+    default: value = (int32_t)read_u32(tag + 3);
     }
     uint8_t type = value < 0 ? (value >= INT8_MIN ? 'c' : value >= INT16_MIN ? 's' : 'i')
                              : (value <= UINT8_MAX ? 'C' : value <= UINT16_MAX ? 'S' : 'I');
-    memcpy(out, tag->at, 2);
+    memcpy(out, tag, 2);
     out[2] = type;
     memcpy(out + 3, &value, 4);
     return out + 3 + VALUE_SIZE[type];
 }
 
-static inline const char *canonicalise(Batch *batch, Text record) {
-    const uint8_t *at = record.at;
-    int32_t contig = (int32_t)read_u32(at), mate_contig = (int32_t)read_u32(at + 20);
+/* Rewrite the tags in their canonical form, which is never longer. Returns their new size, or SIZE_MAX. */
+static inline size_t sort_tags(Batch *batch, uint8_t *tags, size_t size) {
+    /* Tags are read and copied a vector at a time, which takes SHORT bytes of slack after each list of them. */
+    uint8_t *sorted = message_open(batch, 2 * (size + SHORT)), *out = sorted;
+    const uint8_t *at = tags;
+    if (!can_read(batch, tags, size + SHORT))
+        at = memcpy(memset(sorted + size + SHORT, 0, size + SHORT), tags, size);
+
+    Parts parts = parts_open(batch);
+    for (const uint8_t *end = at + size; at < end;) {
+        uint64_t one = tag_size(at, end);
+        if (!one || one > (uint64_t)(end - at))
+            return SIZE_MAX;
+        parts_add(batch, &parts, (Part){__builtin_bswap16(read_u16(at)), at, 2, (uint32_t)one});
+        at += one;
+    }
+    const uint32_t *order = parts_order(batch, parts, &batch->orders[0]);
+    for (size_t i = 0; i < parts.count; i++) {
+        Part tag = parts.at[order[i]];
+        if (MAY_NARROW[tag.at[2]])
+            out = put_narrowed(out, tag.at);
+        else if (tag.size <= SHORT)
+            out = (uint8_t *)memcpy(out, tag.at, SHORT) + tag.size;
+        else
+            out = put(out, (Text){tag.at, tag.size});
+    }
+    memcpy(tags, sorted, (size_t)(out - sorted));
+    return (size_t)(out - sorted);
+}
+
+static inline const char *canonicalise(Batch *batch, uint8_t *record, size_t size) {
+    int32_t contig = (int32_t)read_u32(record), mate_contig = (int32_t)read_u32(record + 20);
     if (contig < -1 || contig >= batch->references || mate_contig < -1 || mate_contig >= batch->references)
         return "it lies on a contig that the header does not list";
-    uint64_t bases = read_u32(at + 16);
-    uint64_t qualities_at = FIXED + at[8] + 4 * (uint64_t)read_u16(at + 12) + (bases + 1) / 2;
-    if (qualities_at + bases > record.size)
+    uint64_t bases = read_u32(record + 16);
+    uint64_t qualities_at = FIXED + record[8] + 4 * (uint64_t)read_u16(record + 12) + (bases + 1) / 2;
+    uint64_t tags_at = qualities_at + bases;
+    if (tags_at > size)
         return "its name, CIGAR and sequence overrun its size";
-    Text body = {at, qualities_at + bases}, rest = {at + body.size, record.size - body.size};
-
-    batch->scratch.size = 0;
-    while (rest.size) {
-        size_t size = tag_size(rest);
-        if (!size)
-            return "a tag is cut short, or of no known type";
-        add_part(batch, (Part){(uint64_t)rest.at[0] << 8 | rest.at[1], rest.at, 2, (uint32_t)size});
-        skip(&rest, size);
-    }
-    Part *tags = (Part *)batch->scratch.data;
-    size_t count = batch->scratch.size / sizeof(Part);
-    sort_parts(tags, count);
-
-    uint8_t *message = message_open(batch, record.size), *out = put(message, body);
-    message[10] = message[11] = 0;
+    size_t tags_size = sort_tags(batch, record + tags_at, size - tags_at);
+    if (tags_size == SIZE_MAX)
+        return "a tag is cut short, or of no known type";
+    record[10] = record[11] = 0;
     if (bases % 2)
-        message[qualities_at - 1] &= 0xF0;
-    for (size_t i = 0; i < count; i++)
-        out = put_tag(out, &tags[i]);
-    message_close(batch, out);
+        record[qualities_at - 1] &= 0xF0;
+    message_in_place(batch, (Text){record, tags_at + tags_size});
     if (batch->surveying) {
-        int64_t start = (int64_t)(int32_t)read_u32(at + 4) + 1;
-        locate(batch, (Text){at, 4}, start, start);
+        int64_t start = (int64_t)(int32_t)read_u32(record + 4) + 1;
+        locate(batch, (Text){record, 4}, start, start);
     }
     return NULL;
 }
@@ -118,7 +135,9 @@ const char *bam_kernel(Batch *batch, Text input) {
             return "its size is over the limit of 512 MiB";
         if (4 + size > input.size)
             return "the file ends inside it";
-        const char *fault = canonicalise(batch, (Text){input.at + 4, size});
+        for (size_t ahead = 0; ahead < 6; ahead++)
+            __builtin_prefetch(input.at + 2048 + 64 * ahead, 1);
+        const char *fault = canonicalise(batch, (uint8_t *)input.at + 4, size);
         if (fault)
             return fault;
         skip(&input, 4 + size);

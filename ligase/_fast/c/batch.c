@@ -7,7 +7,8 @@ typedef struct {
     size_t values, count, digest;
 } Tree;
 
-#define BUFFERS(b) {&b->messages, &b->spans, &b->digests, &b->aside, &b->remarks, &b->loci, &b->scratch, &b->values, &b->trees}
+#define BUFFERS(b) {&b->messages, &b->spans, &b->digests, &b->aside, &b->remarks, &b->loci, \
+     &b->scratch, &b->orders[0], &b->orders[1], &b->values, &b->trees}
 
 void batch_grow(Batch *batch, Buffer *buffer, size_t more) {
     lanes_flush(&batch->queue); /* its jobs point into the buffers */
@@ -64,6 +65,7 @@ bool batch_fill(Batch *batch, Kernel *kernel, Text input) {
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
         buffers[i]->size = 0;
     batch->places = 0;
+    batch->input = input;
     if (setjmp(batch->out_of_memory))
         return false;
     batch->fault = kernel(batch, input);
@@ -80,7 +82,7 @@ void batch_free(Batch *batch) {
 
 /* The input as one message. */
 const char *whole_kernel(Batch *batch, Text input) {
-    message_close(batch, put(message_open(batch, input.size), input));
+    message_in_place(batch, input);
     return NULL;
 }
 

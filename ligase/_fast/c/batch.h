@@ -1,7 +1,8 @@
 /* A batch: what canonicalising one run of whole records gives.
  *
- * A format's kernel writes each record's canonical message between message_open and message_close, and the batch hashes
- * it while it is still in the processor's cache. Kernels touch no Python object, and share nothing between batches.
+ * A format's kernel hands over each record's canonical message, and the batch hashes it while it is still in the
+ * processor's cache. A message is either part of the input, which a kernel may rewrite in place (message_in_place), or
+ * is written out (message_open, message_close). Kernels touch no Python object, and share nothing between batches.
  */
 #ifndef LIGASE_BATCH_H
 #define LIGASE_BATCH_H
@@ -25,8 +26,10 @@ typedef struct {
     size_t size;
 } Text;
 
+/* Where a message is: in the input, or in `messages`. */
 typedef struct {
-    size_t offset, size;
+    size_t offset;
+    uint32_t size, in_place;
 } Span;
 
 /* Where a record lies. `contig` points into the input: at the name, or in a BAM at the record, which opens with its id. */
@@ -40,7 +43,8 @@ typedef struct {
     bool surveying;     /* whether to fill `aside` and `loci`, which the canonical digest does not need */
     int32_t references; /* how many contigs a BAM's header lists */
 
-    Buffer messages;   /* each padded with zeros to whole blocks; for FASTA, the bases */
+    Text input;
+    Buffer messages;   /* those that were written out; for FASTA, the bases */
     Buffer spans;      /* a Span for each message */
     Buffer digests;    /* a digest for each message */
     Buffer aside;      /* what belongs to the layout alone */
@@ -49,7 +53,7 @@ typedef struct {
     size_t places;     /* lines read (for BAM, records), counting the one at fault */
     const char *fault; /* why the last of them will not parse */
 
-    Buffer scratch, values, trees;
+    Buffer scratch, orders[2], values, trees;
     Queue queue;
     jmp_buf out_of_memory;
 } Batch;
@@ -85,22 +89,45 @@ static inline uint8_t *put(uint8_t *out, Text text) {
     return out + text.size;
 }
 
-static inline uint8_t *message_open(Batch *batch, size_t at_most) {
-    return reserve(batch, &batch->messages, at_most + 2 * BLOCK);
-}
-
-static inline void message_close(Batch *batch, uint8_t *end) {
-    uint8_t *message = batch->messages.data + batch->messages.size;
-    Span span = {batch->messages.size, (size_t)(end - message)};
+static inline void message_hash(Batch *batch, const uint8_t *message, Span span) {
     append(batch, &batch->spans, &span, sizeof span);
     uint8_t *digest = reserve(batch, &batch->digests, DIGEST);
-    memset(end, 0, BLOCK);
     if (span.size <= CHUNK)
         lanes_push(&batch->queue, message, span.size, digest, 0, CHUNK_START, CHUNK_END | ROOT);
     else
         batch_hash_tree(batch, message, span.size);
-    batch->messages.size += span.size ? (span.size + BLOCK - 1) / BLOCK * BLOCK : BLOCK;
     batch->digests.size += DIGEST;
+}
+
+static inline uint8_t *message_open(Batch *batch, size_t at_most) {
+    return reserve(batch, &batch->messages, at_most + BLOCK);
+}
+
+static inline void message_close(Batch *batch, uint8_t *end) {
+    uint8_t *message = batch->messages.data + batch->messages.size;
+    message_hash(batch, message, (Span){batch->messages.size, (uint32_t)(end - message), false});
+    batch->messages.size += (size_t)(end - message);
+}
+
+/* Whether the input goes on for `size` bytes from `at`. */
+static inline bool can_read(const Batch *batch, const uint8_t *at, size_t size) {
+    return (size_t)(batch->input.at + batch->input.size - at) >= size;
+}
+
+static inline void message_in_place(Batch *batch, Text message) {
+    if (can_read(batch, message.at, message.size + BLOCK))
+        message_hash(batch, message.at, (Span){(size_t)(message.at - batch->input.at), (uint32_t)message.size, true});
+    else /* the lanes would read past the input's end */
+        message_close(batch, put(message_open(batch, message.size), message));
+}
+
+/* As put, for text of the input that is likely to be short. It may write on past the text's end, to SHORT bytes. */
+enum { SHORT = 32 };
+static inline uint8_t *put_short(const Batch *batch, uint8_t *out, Text text) {
+    if (text.size > SHORT || !can_read(batch, text.at, SHORT))
+        return put(out, text);
+    memcpy(out, text.at, SHORT);
+    return out + text.size;
 }
 
 static inline void locate(Batch *batch, Text contig, int64_t start, int64_t end) {

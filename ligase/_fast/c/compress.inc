@@ -8,6 +8,7 @@
  *   ROTATE_8, ROTATE_16
  */
 typedef uint32_t NAME(words) __attribute__((vector_size(4 * LANES)));
+typedef int32_t NAME(signed) __attribute__((vector_size(4 * LANES)));
 #define Words NAME(words)
 
 /* Transpose the 4x4 matrix that each 128 bits of four vectors make. */
@@ -50,6 +51,10 @@ TARGET static void NAME(compress)(const Bin *bin, size_t blocks) {
             if (block == blocks - 1) {
                 memcpy(&closing, bin->last_flags + first, sizeof closing);
                 memcpy(&length, bin->last_length + first, sizeof length);
+                /* Whatever follows a message counts as zeros, so that it can be hashed where it lies. */
+                Words partial = length >> 2, its_bytes = ((zero + 1) << (length & 3) * 8) - 1;
+                UNROLL for (int i = 0; i < 16; i++)
+                    m[i] &= (Words)((NAME(signed))partial > i) | ((Words)(partial == (unsigned)i) & its_bytes);
             }
             UNROLL for (int i = 0; i < 8; i++) v[i] = h[i];
             UNROLL for (int i = 0; i < 4; i++) v[8 + i] = zero + IV[i];

@@ -8,7 +8,7 @@ size_t line_cutter(Text input) {
 }
 
 static inline void add_record(Batch *batch, Text line, Text contig, int64_t start, int64_t end) {
-    message_close(batch, put(message_open(batch, line.size), line));
+    message_in_place(batch, line);
     if (batch->surveying)
         locate(batch, contig, start, end);
 }

@@ -15,9 +15,9 @@ enum { CHUNK_START = 1, CHUNK_END = 2, PARENT = 4, ROOT = 8 };
 
 /* Jobs of one length in blocks, field by field, so that a field loads as a vector. */
 typedef struct {
-    const uint8_t *input[GROUP]; /* padded with zeros to a whole block */
+    const uint8_t *input[GROUP]; /* readable to the end of its last block */
     uint8_t *output[GROUP];
-    uint32_t last_length[GROUP]; /* the bytes of the last block that are not padding */
+    uint32_t last_length[GROUP]; /* the bytes of the last block that are the message's */
     uint32_t counter[GROUP];     /* which chunk of its message this is */
     uint32_t first_flags[GROUP];
     uint32_t last_flags[GROUP];

@@ -60,15 +60,15 @@ static int compare_naturally(const char *a, const char *b) {
             a++, b++;
             continue;
         }
-        a += strspn(a, "0");
-        b += strspn(b, "0");
+        size_t a_zeros = strspn(a, "0"), b_zeros = strspn(b, "0");
+        a += a_zeros, b += b_zeros;
         size_t a_digits = 0, b_digits = 0;
         while (is_digit(a[a_digits]))
             a_digits++;
         while (is_digit(b[b_digits]))
             b_digits++;
         int order = a_digits == b_digits ? memcmp(a, b, a_digits) : a_digits < b_digits ? -1 : 1;
-        if (order)
+        if (order || a_zeros != b_zeros) /* releases of samtools disagree on `01` against `1`, so either will do */
             return order;
         a += a_digits, b += b_digits;
     }

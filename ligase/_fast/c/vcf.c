@@ -82,26 +82,22 @@ static inline uint64_t key_prefix(Text key, const uint8_t *readable) {
 }
 
 /* Take a column off the line, and write its `;`-separated entries in the order of their keys. */
-static inline uint8_t *put_sorted(Batch *batch, uint8_t *out, Text *line) {
+static inline uint8_t *put_sorted(Batch *batch, uint8_t *out, Text *line, Buffer *last_order) {
     const uint8_t *readable = line->at + line->size;
-    batch->scratch.size = 0;
+    Parts parts = parts_open(batch);
     for (;;) {
         Text entry = {line->at, find_either(*line, ';', '\t')};
-        /* Looking a vector past the entry's end keeps the search off its byte-by-byte tail. */
-        size_t reach = entry.size + sizeof(Bytes) < line->size ? entry.size + sizeof(Bytes) : line->size;
-        size_t equals = find_either((Text){entry.at, reach}, '=', ';');
+        size_t equals = find_either(onward(batch, entry), '=', ';');
         Text key = {entry.at, equals < entry.size ? equals : entry.size};
-        add_part(batch, (Part){key_prefix(key, readable), entry.at, (uint32_t)key.size, (uint32_t)entry.size});
+        parts_add(batch, &parts, (Part){key_prefix(key, readable), entry.at, (uint32_t)key.size, (uint32_t)entry.size});
         skip(line, entry.size);
         if (!starts_with(*line, ";"))
             break;
         skip(line, 1);
     }
-    Part *parts = (Part *)batch->scratch.data;
-    size_t count = batch->scratch.size / sizeof(Part);
-    sort_parts(parts, count);
-    for (size_t i = 0; i < count; i++) {
-        out = put(out, (Text){parts[i].at, parts[i].size});
+    const uint32_t *order = parts_order(batch, parts, last_order);
+    for (size_t i = 0; i < parts.count; i++) {
+        out = put_short(batch, out, (Text){parts.at[order[i]].at, parts.at[order[i]].size});
         *out++ = ';';
     }
     return out - 1;
@@ -121,15 +117,15 @@ static inline const char *canonicalise(Batch *batch, Text line) {
         return "POS is not a whole number";
 
     uint8_t *out = message_open(batch, line.size + QUAL_GROWTH);
-    out = put(out, (Text){line.at, (size_t)(columns[QUAL].at - line.at)});
+    out = put_short(batch, out, (Text){line.at, (size_t)(columns[QUAL].at - line.at)});
     out = put_quality(batch, out, columns[QUAL]);
     *out++ = '\t';
-    out = put_sorted(batch, out, &rest);
+    out = put_sorted(batch, out, &rest, &batch->orders[0]);
     if (!rest.size)
         return too_few;
     skip(&rest, 1);
     *out++ = '\t';
-    out = put_sorted(batch, out, &rest);
+    out = put_sorted(batch, out, &rest, &batch->orders[1]);
     message_close(batch, put(out, rest));
     if (batch->surveying)
         locate(batch, columns[CHROM], position, position);

@@ -1,0 +1,60 @@
+import os
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ligase._fast import digests
+from ligase._fast.sorter import DEFAULT_MEMORY, LEAST_MEMORY, Sorter
+from ligase.errors import LigaseError
+
+
+def split(data):
+    return [data[at : at + 32] for at in range(0, len(data), 32)]
+
+
+def uniform(count):
+    return split(random.Random(count).randbytes(32 * count))
+
+
+def shuffled(items):
+    return random.Random(0).sample(items, len(items))
+
+
+CASES = {
+    "none": list,
+    "few": lambda: uniform(1000),
+    "uniform": lambda: uniform(300_000),
+    "one repeated": lambda: uniform(1) * 300_000,
+    "one repeated among others": lambda: shuffled(uniform(1) * 200_000 + uniform(100_000)),
+    "two repeated that differ in their last byte": lambda: [bytes(32), bytes(31) + b"\1"] * 20_000,
+    "one bucket": lambda: [b"\7" + digest[1:] for digest in uniform(200_000)],
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("memory", "jobs"), [(LEAST_MEMORY, 1), (LEAST_MEMORY, 3), (DEFAULT_MEMORY, 2)])
+def test_digests_come_out_sorted_whatever_the_memory(tmp_path, case, memory, jobs):
+    given, parts = CASES[case](), []
+    sorter, data = Sorter(memory, jobs, tmp_path), b"".join(given)
+    for at in range(0, len(data), 96_000):
+        sorter.add(data[at : at + 96_000])
+    assert not os.listdir(tmp_path), "a spill file with a name would outlive a kill"
+    sorter.drain(parts.append)
+    sorter.close()
+    assert b"".join(parts) == b"".join(sorted(given))
+    assert max(map(len, parts)) <= memory
+
+
+def test_a_spill_that_cannot_be_written_names_the_folder(tmp_path):
+    with pytest.raises(LigaseError, match="cannot write record digests to .*gone: No such file"):
+        Sorter(LEAST_MEMORY, 1, tmp_path / "gone").add(b"".join(uniform(200_000)))
+
+
+@given(*[st.lists(st.sampled_from(uniform(6)), max_size=12).map(sorted)] * 2)
+def test_subtracting_counts_repeats(first, second):
+    alone, walked = digests.subtract(b"".join(first), b"".join(second))
+    for side, (mine, theirs) in enumerate([(first, second), (second, first)]):
+        assert Counter(split(alone[side]) + mine[walked[side] // 32 :]) == Counter(mine) - Counter(theirs)
