@@ -8,8 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from ligase.dimensions.values import abridge
-from ligase.run.ledger import tail
-from ligase.run.report import RunReport, StepRun, subject
+from ligase.run.report import RunReport, StepRun, subject, tail
 
 if TYPE_CHECKING:
     from ligase.run.plan import Plan, Planned

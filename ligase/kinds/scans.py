@@ -52,8 +52,7 @@ def cache_at(folder: Path, *, afresh: bool = False) -> Cache:
     with _opening:
         cache = _caches.get(folder)
         if cache and afresh and not (cache.folder and cache.is_current()):
-            _caches.pop(folder).close()
-            cache = None
+            cache = None  # not closed: an earlier run's report may still ask it about an object
         if cache is None:
             try:
                 cache = _versioned(Cache(None if _inherited else folder))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import PurePath
@@ -62,6 +63,14 @@ class Budget(Generic[T]):
             return None
         self.waiting -= 1
         return heapq.heappop(min(fitting, key=lambda queue: queue[0][:2]))[2]
+
+    def next_small(self, suits: Callable[[T], bool]) -> T | None:
+        """The earliest job that needs one core and nothing more, if it suits, whether or not there is room."""
+        queue = self._queues.get(Demand())
+        if not (queue and suits(queue[0][2])):
+            return None
+        self.waiting -= 1
+        return heapq.heappop(queue)[2]
 
     def charge(self, demand: Demand) -> None:
         self.free = Demand(self.free.cores - demand.cores, self.free.memory - demand.memory)

@@ -5,7 +5,6 @@ From one run to the next a node is known by its step's name and its label.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,8 +35,7 @@ class Past(NamedTuple):
 class History:
     def __init__(self, workspace: Workspace, pipeline: str, graph: Graph) -> None:
         self._cache, self._graph = workspace.cache, graph
-        # From the cache, so that a project may move with its cache, and several projects may share one.
-        self._pipeline = os.path.relpath(workspace.project / pipeline, workspace.folder)
+        self._pipeline = workspace.name_of(pipeline)
         self._rows = self._cache.rows("latest", f"{self._pipeline}\0")
         self.finals = {output.node for output in graph.outputs}
 

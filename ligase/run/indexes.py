@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from blake3 import blake3
 
@@ -21,7 +21,7 @@ DATA = "data"
 SEQUENCES = "sequences"
 
 _BINNED_LIMIT = 1 << 29  # the longest contig that a .bai or a .tbi can hold
-_PRESETS = {"vcf": "vcf", "bed": "bed", "gff": "gff", "gtf": "gff", "empty": "bed"}
+_PRESETS: dict[str, Any] = {"vcf": "vcf", "bed": "bed", "gff": "gff", "gtf": "gff", "empty": "bed"}
 
 
 class Companion(NamedTuple):
@@ -83,8 +83,8 @@ class Companion(NamedTuple):
         elif self.format == "sam":
             pysam.view("--no-PG", "-b", "-o", name, "input", catch_stdout=False)
         else:
-            opener = open if self.format == "fasta" else pysam.BGZFile
-            with formats.open_plain("input") as plain, opener(name, "wb") as recoded:  # type: ignore[operator]
+            opener: Any = open if self.format == "fasta" else pysam.BGZFile
+            with formats.open_plain("input") as plain, opener(name, "wb") as recoded:
                 shutil.copyfileobj(plain, recoded, 1 << 20)
 
 

@@ -12,6 +12,7 @@ from ligase.graph.nodes import Node, Output, Source
 from ligase.graph.recipes import Shell
 from ligase.kinds.datasets import Dataset
 from ligase.run import indexes
+from ligase.run.budget import Demand
 from ligase.run.execute.attempt import Attempt, Placed, Wanted, Watched
 from ligase.run.indexes import Companion
 from ligase.run.keys import Task
@@ -62,8 +63,8 @@ class Layout:
         placed = Placed("input", "link", (watched[0].path,))
         return Attempt(companion.key, companion, (placed,), {}, tuple(watched), companion.wanted)
 
-    def attempt(self, task: Task, cores: int) -> Attempt:
-        node, placed, watched = self._node, [], {}
+    def attempt(self, task: Task, demand: Demand) -> Attempt:
+        node, cores, placed, watched = self._node, demand.cores, [], {}
         staging = task.staging
         for parameter, item, names in staging:
             bound: Any = node.inputs[parameter]
@@ -102,6 +103,7 @@ class Layout:
             sequences,
             self._watched(reference)[0].path if reference else None,
             frozenset() if shell else task.covered,
+            shell and demand == Demand(),
         )
 
     def _call(self, task: Task, cores: int) -> calls.Call:

@@ -61,8 +61,7 @@ class Planner:
         # Upwards, since a step that is rebuilt needs its own inputs in turn.
         needed = set(self._history.finals)
         for node in reversed(nodes):
-            names = self._objects.get(node, [])
-            if node in needed and not self._workspace.find(names).keys() >= set(names):
+            if node in needed and not self._workspace.has(self._objects.get(node, [])):
                 self._planned[node] = self._planned[node]._replace(
                     outcome="run", reasons=["its output is needed, and is no longer in the store"]
                 )

@@ -117,6 +117,7 @@ class Recorder:
             self._provenance.add(records, self._sources)
             self._sources = {}
         with workspace.cache.batch():
+            workspace.drop_receipts()
             for name, stamp in stamps.items():
                 workspace.trust(name, stamp)
             for key, outcome, noted in waiting:

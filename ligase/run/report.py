@@ -2,38 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 from ligase.notes import Note
 
+_TAIL_BYTES = 4000
 
-class StepRun(NamedTuple):
+
+@dataclass(eq=False, slots=True)
+class StepRun:
     """What became of one node. Those below a failure are not run, and have none."""
 
     step: str
     sample: str | None
     outcome: Literal["ran", "cached", "failed"]
-    output: Path | None
-    """Its first output, in the store. None if it failed, or is an intermediate that was deleted and is not needed."""
     key: str | None
-    canonical: str | None
+    canonical: str | None = None
     notes: tuple[Note, ...] = ()
     label: str | None = None
     """What tells it from the other calls of its step."""
-    outputs: Mapping[str, tuple[Path, ...]] = {}
-    """Every output's files, by field. A single output's field is empty."""
+    location: object = field(default="", repr=False)
+    objects: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
+    """Its outputs' names in the store, by field."""
+    _paths: Callable[[Sequence[str]], tuple[Path, ...]] = field(default=lambda _: (), repr=False)
     seconds: float | None = None
     """How long it took, if it ran."""
     without: tuple[str, ...] = ()
     """The failed items of a list that it went on without."""
     error: str | None = None
     command: str | None = None
-    """For a failure, the command, and the file that holds what it printed."""
+    """For a failure: the command, and in `log` the file that holds what it printed."""
     log: Path | None = None
-    location: str = ""
+
+    _fields: ClassVar = (
+        *("step", "sample", "outcome", "output", "key", "canonical", "notes", "label", "outputs", "seconds"),
+        *("without", "error", "command", "log"),
+    )
+
+    @property
+    def outputs(self) -> dict[str, tuple[Path, ...]]:
+        """Each output's files in the store, by field. An intermediate that has been deleted has none."""
+        return {name: self._paths(names) for name, names in self.objects.items()}
+
+    @property
+    def output(self) -> Path | None:
+        """Its output; of several, the first. None if it failed, or is an intermediate that has been deleted."""
+        paths = self._paths(next(iter(self.objects.values()), ()))
+        return paths[0] if paths else None
 
 
 @dataclass(frozen=True)
@@ -97,3 +116,13 @@ class Progress(Protocol):
 
 def subject(step: str, label: str | None) -> str:
     return f"`{step}`" if label is None else f"`{step}` for {label}"
+
+
+def tail(log: Path | None, lines: int) -> list[str]:
+    """The last lines of what a step printed."""
+    try:
+        with open(log or os.devnull, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+            return [line for line in file.read().decode(errors="replace").splitlines() if line.strip()][-lines:]
+    except OSError:
+        return []

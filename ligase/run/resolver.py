@@ -15,6 +15,7 @@ from typing import NamedTuple
 from ligase.check.checker import Checker
 from ligase.check.problems import CheckError
 from ligase.formats.facts import Scan
+from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node, Output, Source
 from ligase.graph.recipes import Shell
 from ligase.graph.signature import InputSpec
@@ -47,11 +48,18 @@ class Value(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, workspace: Workspace, checker: Checker, jobs: int) -> None:
+    def __init__(self, workspace: Workspace, graph: Graph, nodes: Sequence[Node], preparer: Preparer) -> None:
+        """Raises what can be known to be wrong with these nodes before anything runs."""
         self.values: dict[Source, Value] = {}
-        self.checker = checker
-        self.preparer = Preparer(workspace.project, workspace.folder, workspace, jobs)
+        self.checker = Checker(graph)
+        self.preparer = preparer
         self._workspace = workspace
+        # The fault of a sample that was left out does not stop the others.
+        chosen = set(nodes)
+        if problems := [each for each in self.checker.problems() if each._node in chosen or each.sample is None]:
+            raise CheckError(problems)
+        for node in nodes:
+            preparer.survey(node)
 
     def recall(self, dataset: Dataset) -> bool:
         """Learn an input from what is remembered of it, if it has not changed."""

@@ -11,9 +11,8 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +23,6 @@ from blake3 import blake3
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Output
 from ligase.kinds.scans import byte_hash
-from ligase.run.resolver import Value
 from ligase.run.workspace import Workspace
 from ligase.store import objects, stamps
 from ligase.store.objects import hash_of
@@ -39,13 +37,13 @@ _LONGEST_LABEL = 180  # bytes, of the 255 that a name may have
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), ord("/"), ord("%"))}
 
 
-def names(graph: Graph, output: Output, value: Value) -> Iterator[tuple[str, str]]:
+def names(graph: Graph, output: Output, stored: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Where each of an output's objects goes: `<step>/<label>[.<field>][_1|_2]<suffix>`."""
     label = graph.unique_label(output.node)
     stem = output.node.step.name + ("" if label is None else f"/{_escaped(label)}")
     stem += f".{output.field}" if output.field else ""
-    for mate, name in enumerate(value.objects, 1):
-        yield f"{stem}{f'_{mate}' if len(value.objects) > 1 else ''}{name[len(hash_of(name)) :]}", name
+    for mate, name in enumerate(stored, 1):
+        yield f"{stem}{f'_{mate}' if len(stored) > 1 else ''}{name[len(hash_of(name)) :]}", name
 
 
 def _escaped(label: str) -> str:
@@ -250,11 +248,16 @@ def _rename(source: str, target: str) -> None:
 
 
 def _copy(source: str, target: str) -> None:
+    import shutil
+
     if os.path.isdir(source):
         shutil.copytree(source, target, symlinks=True, copy_function=_copy)
         return
     mode = 0o777 if os.stat(source).st_mode & 0o100 else 0o666
-    with open(source, "rb", 0) as stored, open(target, "xb", 0, opener=lambda *a: os.open(*a, mode)) as copy:
+    with (
+        open(source, "rb", 0) as stored,
+        open(target, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as copy,
+    ):
         if sys.platform == "linux":
             with suppress(OSError):
                 fcntl.ioctl(copy, _FICLONE, stored.fileno())

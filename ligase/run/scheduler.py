@@ -14,54 +14,31 @@ A failure settles its node with no outputs, and whatever needs those is then set
 from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from ligase.errors import LigaseError
 from ligase.graph.nodes import Node
 from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
 from ligase.run import history, records, resolver
-from ligase.run.budget import Budget, Demand, demand_of
-from ligase.run.execute.attempt import Attempt, Executor, Outcome
+from ligase.run.budget import Demand, demand_of
+from ligase.run.execute.attempt import Outcome
 from ligase.run.flow import Flow, parents
 from ligase.run.history import History
-from ligase.run.keys import Task
 from ligase.run.layout import Layout, shown
 from ligase.run.ledger import Done, Failure, Ledger, out_of_reach
-from ligase.run.records import Origins, Recorder
+from ligase.run.records import Recorder
 from ligase.run.report import Progress, Status
 from ligase.run.resolver import Resolver
+from ligase.run.slots import Job, Slots
 from ligase.run.workspace import Entry, Workspace
 from ligase.store.scratch import Scratch
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
 
 _SLICE = 64  # vertices looked at between two looks at the workers
 _SMALL_INPUT = 1 << 18  # hashed on the spot: handing it to a thread would take longer
 _TICK = 0.2
-
-
-@dataclass(eq=False)
-class Job:
-    """A step if it has a task, else an index or some other companion."""
-
-    key: str
-    title: str
-    rank: int
-    demand: Demand
-    node: Node | None = None
-    task: Task | None = None
-    cause: str = ""
-    attempt: Attempt | None = None
-    origins: Origins | None = None
-    tries: int = 0
-    parked: list[Node | Job] = field(default_factory=list)
-    seconds: float = 0.0
 
 
 @dataclass(eq=False)
@@ -72,8 +49,7 @@ class Scheduler:
     history: History
     ledger: Ledger
     scratch: Scratch
-    executor: Executor
-    budget: Budget[Job | Dataset]
+    slots: Slots
     progress: Progress | None
     nodes: Sequence[Node]
     forced: Collection[Node]
@@ -85,51 +61,41 @@ class Scheduler:
         self._flow = Flow(self.nodes)
         self._jobs: dict[str, Job] = {}
         self._job_of: dict[Node, Job] = {}
-        self._running: dict[Job | Dataset, tuple[Demand, float]] = {}
-        self._reading: dict[Dataset, Future[list[scans.Seen]]] = {}
         self._uncommitted: list[tuple[Job, Entry]] = []
         self._elsewhere: list[Job] = []
         self._ran: dict[str, Job] = {}
         self._failed: dict[str, Failure] = {}
         self._lost: set[str] = set()
         self._unreadable: dict[Dataset, str] = {}
-        self._threads: ThreadPoolExecutor | None = None
-        self._cancel = threading.Event()
 
     def stop(self) -> None:
         """Safe in a signal handler."""
         self.stopped = True
-        self.executor.wake()
+        self.slots.wake()
 
     def run(self, tick: Callable[[], None]) -> None:
         """Until every node is settled, or `stop`. `tick` is called a few times a second."""
         next_tick = time.monotonic() + _TICK
-        try:
-            while not self.stopped:
-                if self._uncommitted and time.monotonic() >= self.recorder.due:
-                    self._commit()
-                self._examine_some()
-                self._dispatch()
-                idle = self.budget.free.cores and not self._flow.has_ready
-                if self._uncommitted and idle:
-                    self._commit()
-                    continue
-                if not (self._running or self._flow.has_ready or self._elsewhere):
-                    break
-                now = time.monotonic()
-                if now >= next_tick:
-                    next_tick = now + _TICK
-                    self._tick()
-                    tick()
-                elif self._running or self._elsewhere:
-                    until = min(next_tick, self.recorder.due) if self._uncommitted else next_tick
-                    self._collect(0 if self._flow.has_ready else max(0, until - now))
-            if self._uncommitted:
+        flow, slots = self._flow, self.slots
+        while not self.stopped:
+            if self._uncommitted and time.monotonic() >= self.recorder.due:
                 self._commit()
-        finally:
-            self._cancel.set()
-            if self._threads:
-                self._threads.shutdown()
+            self._examine_some()
+            slots.fill(self._is_laid_out, more_to_come=flow.has_ready)
+            if self._uncommitted and slots.budget.free.cores and not flow.has_ready:
+                self._commit()  # a core is idle, and what these release may fill it
+            elif (now := time.monotonic()) >= next_tick:
+                next_tick = now + _TICK
+                self._tick()
+                tick()
+            elif slots.is_busy or self._elsewhere:
+                until = min(next_tick, self.recorder.due) if self._uncommitted else next_tick
+                self._collect(0 if flow.has_ready else max(0, until - now))
+            elif not flow.has_ready:
+                return
+        self._collect(0)
+        if self._uncommitted:
+            self._commit()
 
     def _examine_some(self) -> None:
         for _ in range(_SLICE):
@@ -148,7 +114,7 @@ class Scheduler:
         try:
             if not self.resolver.recall(dataset):
                 if sum(stamp.size for stamp in scans.stamps_of(dataset.paths)) > _SMALL_INPUT:
-                    self.budget.add(dataset, Demand(), self._flow.place[dataset])
+                    self.slots.budget.add(dataset, Demand(), self._flow.place[dataset])
                     return
                 self.resolver.learn(dataset, resolver.read(dataset, 1))
         except (LigaseError, OSError) as error:
@@ -174,7 +140,7 @@ class Scheduler:
             job = self._ran.get(key)
             self._succeed(node, key, entry, job if job and job.node is node else None)
         else:
-            demand, rank = self.budget.within(demand_of(node)), self._flow.place[node]
+            demand, rank = self.slots.budget.within(demand_of(node)), self._flow.place[node]
             job = Job(key, self.ledger.subject(node), rank, demand, node, task, cause if entry else "")
             self._job_of[node] = job
             self._enqueue(job)
@@ -184,45 +150,39 @@ class Scheduler:
         """Why a node must run although the cache has its key, if it must."""
         if node in self.forced and key not in self._ran:
             return history.FORCED
-        if key in self._lost or (node in self.history.finals and not self._is_stored(entry)):
+        if key in self._lost or (node in self.history.finals and not self.workspace.has(entry.objects)):
             return history.REBUILT
         return ""
 
-    def _is_stored(self, entry: Entry) -> bool:
-        names = entry.objects
-        return self.workspace.find(names).keys() >= set(names)
-
     def _enqueue(self, job: Job) -> None:
         self._jobs[job.key] = job
-        self.budget.add(job, job.demand, job.rank)
+        self.slots.budget.add(job, job.demand, job.rank)
 
-    def _dispatch(self) -> None:
-        while not self.stopped and (job := self.budget.next()):
-            if isinstance(job, Dataset):
-                self._start_reading(job)
-            elif job.node and self._job_of.get(job.node) is not job:
-                self._release(job)
-            else:
-                try:
-                    if job.attempt or self._lay_out(job):
-                        assert job.attempt
-                        job.tries += 1
-                        self._charge(job, job.demand)
-                        self.executor.start(job.attempt)
-                except (LigaseError, OSError) as error:
-                    self._job_failed(job, Outcome(str(error)))
+    def _is_laid_out(self, job: Job) -> bool:
+        if job.node and self._job_of.get(job.node) is not job:
+            self._release(job)
+            return False
+        try:
+            return bool(job.attempt) or self._lay_out(job)
+        except (LigaseError, OSError) as error:
+            self._job_failed(job, Outcome(str(error)))
+            return False
 
     def _lay_out(self, job: Job) -> bool:
         """Make a step's attempt, or else see to whatever it has to wait for."""
         node, task = job.node, job.task
         assert node and task
         if not self.scratch.claim(job.key):
-            if job.seconds == 0 and self.progress:
+            if not job.announced and self.progress:
                 self.progress.event("waiting", job.title, "another run is working on it")
-            job.seconds = -1
+            job.announced = True
             self._elsewhere.append(job)
             return False
-        if job.cause != history.FORCED and (entry := self.workspace.entry(job.key)) and self._is_stored(entry):
+        if (
+            job.cause != history.FORCED
+            and (entry := self.workspace.entry(job.key))
+            and self.workspace.has(entry.objects)
+        ):
             self._release(job)  # another run has made it since we looked
             return False
         layout = Layout(node, self.resolver, self.workspace)
@@ -243,7 +203,7 @@ class Scheduler:
         if blockers:
             blockers[-1].parked.append(job)
             return False
-        job.attempt = layout.attempt(task, job.demand.cores)
+        job.attempt = layout.attempt(task, job.demand)
         job.origins = self.recorder.origins(node, task)
         return True
 
@@ -254,31 +214,13 @@ class Scheduler:
             self.ledger.ends.pop(node, None)
             self.resolver.forget(node)
 
-    def _start_reading(self, dataset: Dataset) -> None:
-        if self._threads is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._threads = ThreadPoolExecutor(self.budget.total.cores, "ligase-hash")
-        # Cores are shared evenly with what is waiting, and with the inputs that have yet to be looked at.
-        share = 1 if self._flow.has_ready else max(1, self.budget.free.cores // (self.budget.waiting + 1))
-        self._charge(dataset, Demand(share))
-        future = self._reading[dataset] = self._threads.submit(resolver.read, dataset, share, self._cancel)
-        future.add_done_callback(lambda _: self.executor.wake())
-
-    def _charge(self, job: Job | Dataset, demand: Demand) -> None:
-        self.budget.charge(demand)
-        self._running[job] = demand, time.monotonic()
-
     def _collect(self, seconds: float) -> None:
-        for key, outcome in self.executor.wait(seconds):
-            job = self._jobs[key]
-            self.budget.refund(self._running.pop(job)[0])
+        for job, outcome in self.slots.ended(seconds):
             if not (outcome.error and self.stopped):  # else the signal that stopped us may have reached it too
                 self._finish(job, outcome)
-        for dataset in [dataset for dataset, future in self._reading.items() if future.done()]:
-            self.budget.refund(self._running.pop(dataset)[0])
+        for dataset, future in self.slots.hashed():
             try:
-                self.resolver.learn(dataset, self._reading.pop(dataset).result())
+                self.resolver.learn(dataset, future.result())
                 self.workspace.cache.flush()
             except (LigaseError, OSError) as error:
                 self._unreadable[dataset] = str(error)
@@ -286,7 +228,6 @@ class Scheduler:
 
     def _finish(self, job: Job, outcome: Outcome) -> None:
         node, task, entry = job.node, job.task, records.entry_of(outcome)
-        job.seconds = outcome.usage.seconds
         if node and task and not outcome.error:
             try:
                 if moved := task.moved():
@@ -371,8 +312,4 @@ class Scheduler:
         while self._elsewhere:
             self._enqueue(self._elsewhere.pop())
         if self.progress:
-            running = [
-                (job.title if isinstance(job, Job) else f"hashing {job.shown}", since)
-                for job, (_, since) in self._running.items()
-            ]
-            self.progress.status(Status(len(self.ledger.ends), len(self.nodes), running))
+            self.progress.status(Status(len(self.ledger.ends), len(self.nodes), self.slots.running()))

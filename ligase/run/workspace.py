@@ -57,7 +57,7 @@ class Workspace:
         self.project, self.folder = project, folder
         self.cache = scans.cache_at(folder, afresh=True)
         version = f"{formats.RULES_VERSION}.{KEY_VERSION}.{_ROW_VERSION}"
-        self.cache.require({"steps": version, "details": version, "probes": version})
+        self.cache.require(dict.fromkeys(("steps", "details", "probes", "receipts"), version))
         self.objects = Objects(folder, scans.byte_hash)
         self.pins: Pins | None = None
         """Set during a run, which relies on what it finds, and drops what is damaged."""
@@ -108,14 +108,29 @@ class Workspace:
         self._sound[name] = stamp
         self.cache.put("objects", name, stamp)
 
-    def find(self, names: Sequence[str], *, pin: bool = True) -> dict[str, str]:
+    def find(self, names: Sequence[str]) -> dict[str, str]:
         """The stamps of those of these objects that are there and sound. During a run, `gc` then leaves them be."""
         with self._lock:
-            if self.pins and pin and names:
+            if self.pins and names:
                 self.pins.add(names)
             if len(unknown := [name for name in names if name not in self._sound]) > 8:
                 self._sound |= self.cache.get_many("objects", unknown)
             return {name: stamp for name in names if (stamp := self._stamp_if_sound(name))}
+
+    def has(self, names: Sequence[str]) -> bool:
+        return self.find(names).keys() >= set(names)
+
+    def paths(self, names: Sequence[str]) -> tuple[Path, ...]:
+        """Where these objects are, if they are all there and sound."""
+        return tuple(Path(self.objects.path(name)) for name in names) if self.has(names) else ()
+
+    def name_of(self, pipeline: str) -> str:
+        """A pipeline's path from the cache: a project may move with its cache, and several projects may share one."""
+        return os.path.relpath(self.project / pipeline, self.folder)
+
+    def drop_receipts(self) -> None:
+        for name in self.cache.rows("receipts"):
+            self.cache.put("receipts", name, None)
 
     def _stamp_if_sound(self, name: str) -> str | None:
         path = self.objects.path(name)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,12 +31,16 @@ Table = Literal[
     "details",  # key: ingredients, command, time and memory
     "objects",  # name: its stamp when its bytes were last known to be right
     "latest",  # pipeline and node: what became of it in its last run
+    "receipts",  # pipeline: the report of a run that would have nothing to do
 ]
 TABLES: tuple[Table, ...] = get_args(Table)
 T = TypeVar("T")
 
-_SCHEMA_VERSION = 1
+_SCHEMA_VERSION = 2
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError)
+# Their rows are checked against a stamp or named by content, so one that another run has since replaced does no harm.
+_MIRRORED = ("files", "scans", "peeks")
+_SMALL_ROW = 2000
 _MOST_HELD = 20_000
 
 
@@ -47,6 +52,8 @@ class Cache:
         self.was_damaged = False
         self._lock = threading.RLock()
         self._held: dict[Table, dict[str, str | None]] = {table: {} for table in TABLES}
+        self._mirrors: dict[Table, dict[str, str]] = {}
+        self._asked: Counter[Table] = Counter()
         self._versions: dict[Table, str] = {}
         self._path = os.path.join(folder, "cache.sqlite") if folder else ":memory:"
         try:
@@ -73,6 +80,7 @@ class Cache:
             self._versions[table] = str(version)
             if self.get("versions", table) != str(version):
                 self._guarded(self._db.execute, f"DELETE FROM {table}")
+                self._mirrors.pop(table, None)
                 self.put("versions", table, str(version))
                 self.flush()
 
@@ -81,6 +89,8 @@ class Cache:
         with self._lock:
             if name in held:
                 return held[name]
+            if table in _MIRRORED and name in self._mirror(table):
+                return self._mirrors[table][name]
             return self._select(f"SELECT name, value, sum FROM {table} WHERE name = ?", _bytes(name)).get(name)
 
     def get_many(self, table: Table, names: Iterable[str]) -> dict[str, str]:
@@ -100,6 +110,8 @@ class Cache:
         """Set a row, or with `None` delete it."""
         with self._lock:
             self._held[table][name] = value
+            if table in self._mirrors:
+                self._mirrors[table].pop(name, None)
             if len(self._held[table]) > _MOST_HELD:
                 self.flush()
 
@@ -134,6 +146,20 @@ class Cache:
         with suppress(StoreError):  # all that is still held back is what was noticed in passing
             self.flush()
         self._db.close(True)
+
+    def _mirror(self, table: Table) -> dict[str, str]:
+        """A table's small rows, all read at once when enough have been asked for singly to pay for that."""
+        if table not in self._mirrors:
+            self._asked[table] += 1
+            asked = self._asked[table]
+            if asked < 32 or asked & (asked - 1) or self._most_rows(table) > 100 * asked:
+                return {}
+            rows = self._select(f"SELECT name, value, sum FROM {table} WHERE length(value) < {_SMALL_ROW}")
+            self._mirrors[table] = {name: value for name, value in rows.items() if name not in self._held[table]}
+        return self._mirrors[table]
+
+    def _most_rows(self, table: Table) -> int:
+        return int(self._guarded(self._fetch, f"SELECT coalesce(max(rowid), 0) FROM {table}", ())[0][0])
 
     def _select(self, query: str, *values: str | bytes) -> dict[str, str]:
         return {
@@ -178,9 +204,8 @@ class Cache:
         with self._db:
             if self._db.pragma("user_version") != _SCHEMA_VERSION:
                 for table in TABLES:
-                    self._db.execute(
-                        f"DROP TABLE IF EXISTS {table}; CREATE TABLE {table} (name BLOB PRIMARY KEY, value BLOB, sum INT)"
-                    )
+                    self._db.execute(f"DROP TABLE IF EXISTS {table}")
+                    self._db.execute(f"CREATE TABLE {table} (name BLOB PRIMARY KEY, value BLOB, sum INT)")
                 self._db.pragma("user_version", _SCHEMA_VERSION)
 
     def _reset(self) -> None:

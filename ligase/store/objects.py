@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 
 from ligase.store import stamps
 
@@ -78,23 +77,28 @@ def sync(paths: Iterable[str]) -> None:
                 os.close(descriptor)
 
 
-def remove(path: str) -> None:
+def remove(path: str) -> bool:
     """Delete a file or a tree, whatever its permissions, as far as that can be done. Follows no link."""
     try:
         os.unlink(path)
     except FileNotFoundError:
         pass
     except OSError:
-        with suppress(OSError):
+        try:
+            if not stat.S_ISDIR(os.lstat(path).st_mode):  # a link that cannot be deleted must not be followed
+                return False
             if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
                 os.chmod(path, 0o700)
             empty(path)
             os.rmdir(path)
+        except OSError:
+            return False
+    return True
 
 
-def empty(folder: str) -> None:
-    for name in os.listdir(folder):
-        remove(f"{folder}/{name}")
+def empty(folder: str) -> bool:
+    removed = [remove(f"{folder}/{name}") for name in os.listdir(folder)]
+    return all(removed)
 
 
 def _start_writing(descriptor: int) -> None:

@@ -134,7 +134,7 @@ class Provenance:
     def check(self) -> None:
         """Read every page, and raise if any is damaged."""
         with self._faults():
-            if (verdict := self._db.pragma("quick_check(1)")) != "ok":
+            if (verdict := self._db.execute("PRAGMA quick_check(1)").get) != "ok":
                 raise apsw.CorruptError(verdict)
 
     def close(self) -> None:

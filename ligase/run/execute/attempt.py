@@ -59,6 +59,8 @@ class Attempt(NamedTuple):
     """What an output that proves to be a CRAM is decoded against."""
     covered: frozenset[str] = frozenset()
     """The project's files that a Python function may read."""
+    relays: bool = False
+    """Whether an attempt that is on offer may take its place when it ends."""
 
 
 class Stored(NamedTuple):
@@ -89,13 +91,26 @@ class Outcome(NamedTuple):
     platform: str = ""
 
 
+class Ended(NamedTuple):
+    key: str
+    outcome: Outcome
+    successor: str | None = None
+    """The key of the attempt that was on offer, and has started in its place."""
+
+
 class Executor(Protocol):
     """The scheduler keeps within the budgets, so an attempt that is started should start at once."""
 
     def start(self, attempt: Attempt) -> None: ...
 
-    def wait(self, seconds: float | None) -> list[tuple[str, Outcome]]:
-        """The attempts that have ended, by key. Returns as soon as there is one, or `wake` is called, or time is up."""
+    def offer(self, attempt: Attempt) -> bool:
+        """Hold an attempt ready to start as soon as one that `relays` ends. An executor may always decline."""
+
+    def withdraw(self) -> str | None:
+        """Take back the oldest offer that has not been taken up, and give its key."""
+
+    def wait(self, seconds: float | None) -> list[Ended]:
+        """The attempts that have ended. Returns as soon as there is one, or `wake` is called, or time is up."""
 
     def wake(self) -> None:
         """End a `wait`, from another thread or a signal handler."""

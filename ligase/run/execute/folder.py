@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Sequence
+from itertools import accumulate
 
 from ligase import formats
 from ligase.run.execute.attempt import Attempt, Placed
@@ -36,8 +37,8 @@ class Folder:
         for name in (*(placed.name for placed in attempt.placed), *attempt.texts):
             parent = name.rpartition("/")[0]
             if parent not in made:
-                made.add(parent)
-                os.makedirs(parent, exist_ok=True)
+                (os.makedirs if parent.rpartition("/")[0] not in made else os.mkdir)(parent)
+                made.update(accumulate(parent.split("/"), os.path.join))
         for placed in attempt.placed:
             _place(placed)
         for name, text in attempt.texts.items():
@@ -46,34 +47,31 @@ class Folder:
             if wanted.kind == "Directory":
                 os.mkdir(wanted.names[0])
 
-    def is_intact(self) -> bool:
-        """False if the step has replaced one of the folders, perhaps by a link to something that is not ours."""
-        try:
-            return self._look() == self._shape
-        except OSError:
-            return False
+    def write_script(self, text: str) -> None:
+        # Over the last one: ext4 writes out at once a file that is emptied and written again.
+        write(self.script, text, overwriting=True)
 
     def clear(self) -> None:
-        if self.is_intact():
-            empty(self.out)
-            empty(self.tmp)
-            for name in os.listdir(self.work):
-                if name != "out":
-                    remove(f"{self.work}/{name}")
-            remove(self.report)
-            remove(self.script)  # ext4 writes out at once a file that is truncated and written again
-            if not (os.listdir(self.out) or os.listdir(self.tmp)) and len(os.listdir(self.work)) == 1:
-                return
+        """If the step has replaced a folder, perhaps by a link to what is not ours, all are made anew instead."""
+        try:
+            if self._look() == self._shape:
+                left = [f"{self.work}/{name}" for name in os.listdir(self.work) if name != "out"]
+                if all(map(remove, [*left, self.report])) and empty(self.out) and empty(self.tmp):
+                    return
+        except OSError:
+            pass
         self._shape = None
 
     def _look(self) -> object:
-        return [os.lstat(folder)[:2] for folder in (self.root, self.work, self.out, self.tmp)]
+        return [os.lstat(folder)[:2] for folder in (self.work, self.out, self.tmp)]
 
 
-def write(path: str, text: str) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+def write(path: str, text: str, *, overwriting: bool = False) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | (0 if overwriting else os.O_TRUNC), 0o666)
     try:
         data = os.fsencode(text)
+        if overwriting:
+            os.ftruncate(descriptor, len(data))
         while data:
             data = data[os.write(descriptor, data) :]
     finally:

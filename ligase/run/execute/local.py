@@ -3,6 +3,9 @@
 Commands go to fresh, small interpreters. Python steps go to workers forked from the engine, which therefore hold the
 very functions and module state that were keyed, whether they came from a file or a notebook, and whether or not they
 can be pickled. Such objects are sent by their place in a list that the worker inherited.
+
+Offers wait on one socket that all the workers read. So a worker goes from one quick step to the next without waiting
+for the scheduler, and yet no step is ever stuck behind another that turns out to be slow.
 """
 
 from __future__ import annotations
@@ -16,15 +19,20 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import TYPE_CHECKING
 
 import ligase
-from ligase.run.execute.attempt import Attempt, Outcome
+from ligase.run.execute import channel
+from ligase.run.execute.attempt import Attempt, Ended, Outcome
+
+if TYPE_CHECKING:
+    from socket import socket
 
 _START = (
-    "import sys; sys.path.append(sys.argv[1]); from ligase.run.execute.worker import Site, serve; "
-    "serve(Site(*sys.argv[2:5]), 3, 4, 5)"
+    "import sys; sys.path.append(sys.argv[1]); from ligase.run.execute.worker import Ends, Site, serve; "
+    "serve(Site(*sys.argv[2:5]), Ends(3, 4, 5, 6))"
 )
+_KILLED = "the process that was running it was killed, perhaps for want of memory"
 _BY_VALUE = frozenset([str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset])
 _IMPORTABLE = ("ligase", "pathlib")
 
@@ -36,7 +44,7 @@ _unshared: set[int] = set()
 class _Worker:
     pid: int
     requests: int
-    replies: BinaryIO
+    replies: channel.Inbox
     knows: int | None
     """How many objects it inherited; `None` if it was not forked."""
     key: str | None = None
@@ -64,9 +72,10 @@ class LocalExecutor:
         self._workers: list[_Worker] = []
         self._idle: dict[bool, list[_Worker]] = {False: [], True: []}
         self._retired: list[int] = []
-        self._ended: list[tuple[str, Outcome]] = []
+        self._ended: list[Ended] = []
         self._objects: list[object] = []
         self._places: dict[int, int] = {}
+        self._offers: tuple[socket, socket] | None = None
         self._lifeline, self._held = os.pipe()
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
@@ -83,33 +92,43 @@ class LocalExecutor:
         try:
             worker = idle.pop() if idle else self._hire(forked)
         except OSError as error:
-            self._ended.append((attempt.key, Outcome(f"no process could be started for it: {error.strerror}")))
+            self._ended.append(Ended(attempt.key, Outcome(f"no process could be started for it: {error.strerror}")))
             return
         worker.key = attempt.key
         with suppress(BrokenPipeError):  # it has died, which `wait` will find
-            view = memoryview(message)
-            while view:
-                view = view[os.write(worker.requests, view) :]
+            channel.send(worker.requests, message)
 
-    def wait(self, seconds: float | None) -> list[tuple[str, Outcome]]:
+    def offer(self, attempt: Attempt) -> bool:
+        message = pickle.dumps(attempt, pickle.HIGHEST_PROTOCOL)
+        try:
+            return len(message) <= channel.LARGEST_OFFER and self._sockets()[0].send(message) > 0
+        except OSError:  # full, or too long for this system
+            return False
+
+    def withdraw(self) -> str | None:
+        message = channel.take(self._sockets()[1].fileno())
+        return pickle.loads(message).key if message else None
+
+    def wait(self, seconds: float | None) -> list[Ended]:
         ended, self._ended = self._ended, []
         for ready, _ in self._selector.select(0 if ended else seconds):
             worker: _Worker | None = ready.data
             if worker is None:
                 os.read(self._woken, 4096)
                 continue
-            key, worker.key = worker.key, None
             idle = self._idle[worker.knows is not None]
             try:
-                outcome = pickle.load(worker.replies)
-                idle.append(worker)
-            except (EOFError, pickle.UnpicklingError):
-                outcome = Outcome("the process that was running it was killed, perhaps for want of memory")
-                if worker in idle:
+                for message in worker.replies.receive():
+                    ended.append(pickle.loads(message))
+                    worker.key = ended[-1].successor
+                    if not worker.key:
+                        idle.append(worker)
+            except EOFError:
+                if worker.key:
+                    ended.append(Ended(worker.key, Outcome(_KILLED)))
+                else:
                     idle.remove(worker)
                 self._retire(worker)
-            if key:
-                ended.append((key, outcome))
         return ended
 
     def wake(self) -> None:
@@ -125,6 +144,8 @@ class LocalExecutor:
                 os.waitpid(pid, 0)
         for descriptor in (self._lifeline, self._woken, self._waker):
             _close(descriptor)
+        for end in self._offers or ():
+            end.close()
 
     def _by_reference(self, attempt: Attempt) -> bytes:
         message = io.BytesIO()
@@ -146,21 +167,20 @@ class LocalExecutor:
         finally:
             os.close(its_requests)
             os.close(its_replies)
-        incoming = open(replies, "rb", closefd=False)  # noqa: SIM115
-        worker = _Worker(pid, requests, incoming, len(self._objects) if forked else None)
+        worker = _Worker(pid, requests, channel.Inbox(replies), len(self._objects) if forked else None)
         self._workers.append(worker)
         self._selector.register(replies, selectors.EVENT_READ, worker)
         return worker
 
     def _spawn(self, requests: int, replies: int) -> int:
-        theirs = (requests, replies, self._lifeline)
-        spare = max(theirs) + 6
-        # By way of spare numbers, since one of these may already be 3, 4 or 5.
+        theirs = self._ends(requests, replies)
+        spare = max(theirs) + 7
+        # By way of spare numbers, since one of these may already be between 3 and 6.
         moves = [(os.POSIX_SPAWN_DUP2, descriptor, spare + n) for n, descriptor in enumerate(theirs)]
-        moves += [(os.POSIX_SPAWN_DUP2, spare + n, 3 + n) for n in range(3)]
+        moves += [(os.POSIX_SPAWN_DUP2, spare + n, 3 + n) for n in range(len(theirs))]
         actions = [
             *moves,
-            *((os.POSIX_SPAWN_CLOSE, spare + n) for n in range(3)),
+            *((os.POSIX_SPAWN_CLOSE, spare + n) for n in range(len(theirs))),
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
             (os.POSIX_SPAWN_DUP2, 0, 1),
         ]
@@ -171,6 +191,7 @@ class LocalExecutor:
     def _fork(self, requests: int, replies: int) -> int:
         from ligase.run.execute import python, worker  # noqa: F401  # imported once, not in each child
 
+        ends = worker.Ends(*self._ends(requests, replies))
         if pid := worker.fork():
             return pid
         try:
@@ -181,15 +202,27 @@ class LocalExecutor:
             os.dup2(nothing, 1)
             gc.freeze()  # or a collection would touch, and so copy, every page of the engine's
             gc.enable()
-            worker.serve(worker.Site(*self._site), requests, replies, self._lifeline, self._objects)
+            worker.serve(worker.Site(*self._site), ends, self._objects)
         finally:
             os._exit(1)
 
+    def _ends(self, requests: int, replies: int) -> tuple[int, int, int, int]:
+        return requests, replies, self._lifeline, self._sockets()[1].fileno()
+
+    def _sockets(self) -> tuple[socket, socket]:
+        if self._offers is None:
+            import socket
+
+            self._offers = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+            for end in self._offers:
+                end.setblocking(False)
+        return self._offers
+
     def _retire(self, worker: _Worker) -> None:
         self._workers.remove(worker)
-        self._selector.unregister(worker.replies.fileno())
+        self._selector.unregister(worker.replies.descriptor)
         _close(worker.requests)
-        _close(worker.replies.fileno())
+        _close(worker.replies.descriptor)
         self._retired = [pid for pid in (*self._retired, worker.pid) if not _is_reaped(pid)]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterable
+from pathlib import Path
 
 from ligase import formats
 from ligase.formats.facts import Encoding, Scan
@@ -47,7 +48,7 @@ def scan(attempt: Attempt, wanted: Wanted, folder: Folder) -> Scan:
     for name in wanted.names:
         _require_real(name, wanted, folder)
     scanned: Scan = formats.scan(
-        wanted.names, wanted.kind, jobs=attempt.cores, reference=attempt.reference, spill=folder.tmp
+        wanted.names, wanted.kind, jobs=attempt.cores, reference=attempt.reference, spill=Path(folder.tmp)
     )
     return scanned
 

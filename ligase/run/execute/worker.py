@@ -6,6 +6,7 @@ when the engine is done or dead, even by SIGKILL, and then the worker ends its s
 
 from __future__ import annotations
 
+import io
 import os
 import pickle
 import shutil
@@ -20,8 +21,8 @@ from typing import Any, NamedTuple, NoReturn
 from ligase.errors import LigaseError
 from ligase.notes import Note
 from ligase.run.command.script import REPORT_VARIABLE, failure
-from ligase.run.execute import outputs
-from ligase.run.execute.attempt import Attempt, Failed, Outcome, Stored, Usage
+from ligase.run.execute import channel, outputs
+from ligase.run.execute.attempt import Attempt, Ended, Failed, Outcome, Stored, Usage
 from ligase.run.execute.folder import Folder, write
 from ligase.run.execute.processes import Supervisor
 from ligase.store.objects import Objects, remove, sync
@@ -40,13 +41,20 @@ class Site(NamedTuple):
     """The run's folder."""
 
 
+class Ends(NamedTuple):
+    """A worker's descriptors."""
+
+    requests: int
+    replies: int
+    lifeline: int
+    offers: int
+
+
 class Worker:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, ends: Ends) -> None:
         self.folder = Folder(f"{site.scratch}/{os.getpid()}")
         self.supervisor = Supervisor()
-        self.private: list[int] = []
-        """Descriptors that a forked step must not hold."""
-        self._site = site
+        self._site, self._ends = site, ends
         self._objects = Objects(site.cache, outputs.content_hash)
         self._pins = Pins(site.cache, site.scratch)
         self._variables = self._completed(os.environ)
@@ -97,7 +105,7 @@ class Worker:
         return ()
 
     def _spawn(self, script: str, variables: Mapping[str, str]) -> int:
-        write(self.folder.script, script)
+        self.folder.write_script(script)
         return os.posix_spawn(
             self._bash,
             ["bash", "../script"],
@@ -113,14 +121,14 @@ class Worker:
     def _fork(self, attempt: Attempt, variables: Mapping[str, str]) -> int:
         from ligase.run.execute.python import child
 
-        if pid := fork():
-            return pid
-        self.supervisor.enter_child()
-        for number in STOPPING:
-            signal.signal(number, signal.SIG_DFL)
-        for descriptor in self.private:
-            os.close(descriptor)
-        child(attempt, self.folder, self._site.project, variables)
+        if not (pid := fork()):
+            self.supervisor.enter_child()
+            for number in STOPPING:
+                signal.signal(number, signal.SIG_DFL)
+            for descriptor in self._ends:
+                os.close(descriptor)
+            child(attempt, self.folder, self._site.project, variables)
+        return pid
 
     def _collect(self, attempt: Attempt) -> dict[str, Stored]:
         scans = [outputs.scan(attempt, wanted, self.folder) for wanted in attempt.wanted]
@@ -158,34 +166,46 @@ class _Unpickler(pickle.Unpickler):
         return self.inherited[index]
 
 
-def serve(site: Site, requests: int, replies: int, lifeline: int, inherited: Sequence[object] = ()) -> NoReturn:
-    """`inherited` holds the objects, such as the user's functions, that a forked worker is sent by their place in it."""
+def serve(site: Site, ends: Ends, inherited: Sequence[object] = ()) -> NoReturn:
+    """A forked worker is sent objects such as the user's functions by their place in `inherited`."""
     try:
-        worker = Worker(site)
-        worker.private = [requests, replies, lifeline]
-        for descriptor in worker.private:
+        worker = Worker(site, ends)
+        for descriptor in ends:
             os.set_inheritable(descriptor, False)
         # A batch system signals every process of a job. Whether to stop is the engine's to decide.
         for number in STOPPING:
             signal.signal(number, lambda *_: None)
         _Unpickler.inherited = inherited
-        watcher = threading.Thread(target=_watch, args=(lifeline, worker), daemon=True)
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM})  # the thread inherits this, and leaves us the alarm
-        watcher.start()
+        threading.Thread(target=_watch, args=(ends.lifeline, worker), daemon=True).start()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(requests, "rb") as incoming:
-            outgoing = open(replies, "wb")  # noqa: SIM115
-            while True:
-                pickle.dump(worker.perform(_Unpickler(incoming).load()), outgoing, pickle.HIGHEST_PROTOCOL)
-                outgoing.flush()
-                worker.folder.clear()
-        worker.supervisor.end_all()  # if the watcher is already at that, this waits for it to finish
-        remove(worker.folder.root)
+        try:
+            _work(worker, ends)
+        finally:
+            worker.supervisor.end_all()  # if the watcher is already at that, it exits the process while this waits
+            remove(worker.folder.root)
+    except (EOFError, BrokenPipeError):
+        pass
     except Exception:
         if os.path.isdir(site.scratch):
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
     finally:
         os._exit(0)
+
+
+def _work(worker: Worker, ends: Ends) -> NoReturn:
+    inbox = channel.Inbox(ends.requests)
+    while True:
+        for message in inbox.receive():
+            attempt = _Unpickler(io.BytesIO(message)).load()
+            while attempt:
+                outcome = worker.perform(attempt)
+                offer = channel.take(ends.offers) if attempt.relays else None
+                successor = offer and pickle.loads(offer)
+                ended = Ended(attempt.key, outcome, successor and successor.key)
+                channel.send(ends.replies, pickle.dumps(ended, pickle.HIGHEST_PROTOCOL))
+                worker.folder.clear()
+                attempt = successor
 
 
 def fork() -> int:
