@@ -27,6 +27,8 @@ from ligase.kinds.reading import Evidence
 from ligase.notes import Note
 
 _MAY_BE_EMPTY = ("Reads", "Intervals")
+_OF_ONE = (wiring.placeholders, *rules.OF_EACH_INPUT)
+_OF_SEVERAL = (*_OF_ONE, *rules.BETWEEN_INPUTS)
 
 
 class Checker:
@@ -34,7 +36,7 @@ class Checker:
         self._graph = graph
         self._profiles: dict[Source, Profile] = {}
         self._evidence: dict[Source, list[Evidence]] = {}
-        self._refuted: dict[Source, list[Problem]] = {}
+        self._remarks: dict[Source, tuple[Sequence[Problem], Sequence[Note]]] = {}
         self._notes: dict[Note, Node] = {}
         self._problems: list[Problem] | None = None
 
@@ -90,11 +92,12 @@ class Checker:
         }
 
     def _profile(self, source: Source) -> Profile:
-        if source not in self._profiles:
-            if isinstance(source, Dataset):
-                self._read(source, inputs.sampled(source))
-            else:
-                self.problems()
+        if (profile := self._profiles.get(source)) is not None:
+            return profile
+        if isinstance(source, Dataset):
+            self._read(source, inputs.sampled(source))
+        else:
+            self.problems()
         return self._profiles[source]
 
     def _read(self, dataset: Dataset, evidence: list[Evidence]) -> None:
@@ -103,8 +106,8 @@ class Checker:
         if dataset.whole:  # a part lies on what the whole does, even if all its own contigs are odd ones
             whole = self._profile(dataset.whole)
             self._profiles[dataset].update({name: whole[name] for name in FACETS["reference"]})
-        if refuted:
-            self._refuted[dataset] = refuted
+        if (noticed := list(_noticed(dataset, evidence))) or refuted:
+            self._remarks[dataset] = refuted, noticed
 
     def _examine(self, node: Node) -> list[Problem]:
         """A node's problems. As it goes, this predicts the node's outputs."""
@@ -119,12 +122,13 @@ class Checker:
             for output in node.outputs:
                 self._profiles[output] = propagation.unknown(output)
             return problems
-        for rule in (wiring.placeholders, *rules.OF_EACH_INPUT, *(rules.BETWEEN_INPUTS if len(parties) > 1 else ())):
+        for rule in _OF_SEVERAL if len(parties) > 1 else _OF_ONE:
             problems += rule(join)
         for party in parties:
             if isinstance(party.source, Dataset):
-                problems += self._refuted.get(party.source, ())
-                join.notes += _noticed(party.source, self._evidence[party.source])
+                refuted, noticed = self._remarks.get(party.source, ((), ())) if self._remarks else ((), ())
+                problems += refuted
+                join.notes += noticed
         for note in join.notes:
             self._notes.setdefault(note, node)
         refused = {each.dimension for each in problems if len(each.sides) > 1 and each.dimension in DIMENSIONS}
@@ -146,8 +150,9 @@ class Checker:
 
 
 def _noticed(dataset: Dataset, evidence: list[Evidence]) -> Iterator[Note]:
-    for lane, each in zip(dataset.lanes, evidence, strict=False):
+    for lane in dataset.lanes:
         yield from lane.notes
+    for lane, each in zip(dataset.lanes, evidence, strict=False):
         if each.format == "empty":
             yield Note("empty-input", lane.shown)
         yield from filter(None, map(notes.about_sample, each.facts.samples[:8]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -39,6 +38,9 @@ class Problem:
     def __str__(self) -> str:
         return _paragraph([self])
 
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_node": hash(self._node)}  # the graph stays behind
+
 
 class CheckError(LigaseError):
     """The pipeline does not line up. `problems` has one entry for each fault of each node, unfolded."""
@@ -64,13 +66,15 @@ def report(problems: Sequence[Problem]) -> str:
         sides = tuple(side._replace(origin="") for side in each.sides)
         alike = (each.step, each.location, each.title, sides, each.remedy)
         groups.setdefault(number if each.label is None else alike, []).append(each)
-    nodes = len({id(each._node) for each in problems})
+    nodes = len({each._node for each in problems})
     return "\n\n".join(
         [*map(_paragraph, groups.values()), f"{counted(len(problems), 'error')} in {counted(nodes, 'step')}"]
     )
 
 
 def _wrapped(text: str) -> list[str]:
+    import textwrap
+
     options = {"break_long_words": False, "break_on_hyphens": False}
     return [
         f"  {line}"

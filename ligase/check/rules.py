@@ -15,6 +15,7 @@ Opaque kinds are compared only against genomic ones, and an `Unrelated` input ag
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -27,6 +28,7 @@ from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names, abridge
 from ligase.graph.nodes import Output
 from ligase.graph.profiles import DECLARABLE, Gap, Known, agree, value_of
 from ligase.graph.propagation import Input, related, united
+from ligase.kinds.reading import Evidence
 
 _TO_MEET = {
     "sort_order": "Sort it in a step of its own first.",
@@ -154,32 +156,30 @@ def _column_order(join: Join, parties: Sequence[Input]) -> Iterator[Problem]:
 
 def mates(join: Join) -> Iterator[Problem]:
     for party in join.inputs:
-        if party.kind != "Reads" or "pairing" in party.spec.unrelated:
-            continue
-        source = party.source
-        for index, (facts, _, _, twins) in enumerate(join.evidence.get(source, ())):
-            if not (twins or facts.mates):
-                continue
-            origin = f"from {called(source if isinstance(source, Output) else source.lanes[index])}"
-            if facts.mates:
-                record, *names = facts.mates
-                sides = tuple(
-                    Side(
-                        f"{party}.r{mate}",
-                        f"record {record:,} is {name}" if name else f"ends before record {record:,}",
-                        origin,
-                    )
-                    for mate, name in enumerate(names, 1)
-                )
-                remedy = (
-                    "Aligners pair reads by their place in the files. Check that these two belong together, and that "
-                    'neither was filtered alone. A step that repairs them can take lg.Unrelated("pairing").'
-                )
-                yield Problem("pairing", "mates out of step", sides, remedy, _node=source)
-            else:
-                side = Side(str(party), "r1 and r2 have the same contents", origin)
-                remedy = "Every read would be its own mate. Give the second mates' file, or load this one alone."
-                yield Problem("pairing", "one file given as both mates", (side,), remedy, _node=source)
+        if party.kind == "Reads" and "pairing" not in party.spec.unrelated:
+            for lane, evidence in enumerate(join.evidence.get(party.source, ())):
+                if evidence.twins or evidence.facts.mates:
+                    yield _not_mates(party, lane, evidence)
+
+
+def _not_mates(party: Input, lane: int, evidence: Evidence) -> Problem:
+    source = party.source
+    first = second = called(source if isinstance(source, Output) else source.lanes[lane])
+    if not isinstance(source, Output):
+        one, other = evidence.paths
+        second = os.path.join(os.path.dirname(first), other.name) if one.parent == other.parent else str(other)
+    if not evidence.facts.mates:
+        side = Side(str(party), "r1 and r2 have the same contents", f"from {first}")
+        remedy = "Every read would be its own mate. Give the second mates' file, or load this one alone."
+        return Problem("pairing", "one file given as both mates", (side,), remedy, _node=source)
+    record, *names = evidence.facts.mates
+    holds = [f"record {record:,} is {name}" if name else f"ends before record {record:,}" for name in names]
+    sides = Side(f"{party}.r1", holds[0], f"from {first}"), Side(f"{party}.r2", holds[1], f"from {second}")
+    remedy = (
+        "Aligners pair reads by their place in the files. Check that these two belong together, and that neither was "
+        'filtered alone. A step that repairs them can annotate its input with lg.Unrelated("pairing").'
+    )
+    return Problem("pairing", "mates out of step", sides, remedy, _node=source)
 
 
 def requirements(join: Join) -> Iterator[Problem]:

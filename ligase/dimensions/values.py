@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,6 +27,8 @@ def abridge(names: Iterable[str], limit: int = 6) -> str:
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers what a misspelt word may have been, to end a message with."""
+    import difflib
+
     close = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean `{close[0]}`?" if close else ""
 

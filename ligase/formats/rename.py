@@ -11,7 +11,6 @@ from typing import Any
 
 from ligase.dimensions.renaming import Renaming
 from ligase.formats import lines
-from ligase.formats.encoding import sniff
 
 _BREAKEND = re.compile(r"(?<=[\[\]])([^\[\]]+)(?=:\d+[\[\]])")
 _SECOND_CONTIG = re.compile(r"(?<![^;])CHR2=([^;]+)")
@@ -37,12 +36,12 @@ def _sequences(source: Iterator[str], renaming: Renaming) -> Iterator[str]:
             yield line
 
 
-def reference(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+def reference(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lines.write(out, _sequences(lines.read(path), renaming))
     return Counter(renaming.dropped)
 
 
-def intervals(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lost, dropped = Counter[str](), set(renaming.dropped)
 
     def renamed(source: Iterator[str]) -> Iterator[str]:
@@ -63,7 +62,7 @@ def intervals(path: Path, out: Path, renaming: Renaming, fasta: Path | None = No
     return lost
 
 
-def variants(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+def variants(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lost, dropped = Counter[str](), set(renaming.dropped)
     header, records = lines.split_vcf(path)
     ranks = {name: rank for rank, name in enumerate(renaming.target.by_name)} if renaming.target else {}
@@ -97,12 +96,11 @@ def variants(path: Path, out: Path, renaming: Renaming, fasta: Path | None = Non
     return lost
 
 
-def alignment(path: Path, out: Path, renaming: Renaming, fasta: Path | None = None) -> Counter[str]:
+def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     """Records are rewritten as well as the header: their tags name contigs, and their contigs' numbers may move."""
     import pysam
 
-    reference = str(fasta) if fasta and sniff(path).format == "cram" else None
-    with pysam.AlignmentFile(str(path), reference_filename=reference, check_sq=False) as source:
+    with pysam.AlignmentFile(str(path), check_sq=False) as source:
         old, dropped = list(source.references), set(renaming.dropped)
         new = [renaming(name) for name in old if name not in dropped]
         order = list(renaming.target.by_name) if renaming.target else new
@@ -157,7 +155,7 @@ def _moved(record: Any, header: Any, numbers: list[int], renaming: Renaming) -> 
     return record
 
 
-WRITERS: dict[str, Callable[[Path, Path, Renaming, Path | None], Counter[str]]] = {
+WRITERS: dict[str, Callable[[Path, Path, Renaming], Counter[str]]] = {
     "Reference": reference,
     "Intervals": intervals,
     "Variants": variants,

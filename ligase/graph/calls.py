@@ -79,11 +79,7 @@ def prepare(node: Node, inputs: Mapping[str, Staged], outputs: Mapping[str, File
 
 def _bound(source: Source, name: str, files: Files) -> Dataset:
     bound = view(source, name, tuple(files))
-    if isinstance(source, Reference):
-        return replace(bound, known=reading.read(source).facts)
-    if isinstance(source, Dataset) and source.reference:
-        return replace(bound, reference=Reference(source.reference.paths, shown=f"{name}.reference"))
-    return bound
+    return replace(bound, known=reading.read(source).facts) if isinstance(source, Reference) else bound
 
 
 def _place(kind: str, files: Files) -> object:

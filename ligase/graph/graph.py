@@ -11,6 +11,7 @@ from ligase.graph.nodes import Node, Output, Source
 from ligase.kinds.datasets import Dataset
 
 _LONGEST_PART = 40
+_MOST_JOINED = 3
 
 
 class Graph:
@@ -94,21 +95,8 @@ def _joined(*columns: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _samples(nodes: Sequence[Node]) -> list[list[str]]:
-    """Each node's sample; or those that it joins by name, as a tumour and its normal. A cohort has none."""
-
-    def joined(node: Node, depth: int = 8) -> list[str]:
-        if node.sample is not None:
-            return [node.sample]
-        found: list[str] = []
-        for bound in node.inputs.values():
-            source = bound[0] if isinstance(bound, tuple) and bound and bound[0] and not bound[0].sample else bound
-            if isinstance(source, Dataset | Output) and source.sample is not None:
-                found.append(source.sample)
-            elif isinstance(source, Output) and depth and not found:
-                found += joined(source.node, depth - 1)
-        return list(dict.fromkeys(found))
-
-    return [joined(node) for node in nodes]
+    """Each node's sample, or the few that it joins, as a tumour and its normal. A cohort goes by none of them."""
+    return [list(node.samples) if len(node.samples) <= _MOST_JOINED else [] for node in nodes]
 
 
 def _first_file(source: Node | Source) -> str | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dis
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
     from ligase.graph.steps import Step
 
 _FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
+Samples = Mapping[str, None]
+"""Names in order, as the keys of a dict."""
 
 
 class Node:
@@ -35,6 +36,7 @@ class Node:
         "outputs",
         "params",
         "sample",
+        "samples",
         "step",
     )
 
@@ -50,7 +52,8 @@ class Node:
             for index, source in (enumerate(bound) if isinstance(bound, tuple) else ((None, bound),))
             if source is not None
         ]
-        self.sample, self.meta = self._scope()
+        self.samples, self.meta = self._scope()
+        self.sample = next(iter(self.samples)) if len(self.samples) == 1 else None
         self.outputs: list[Output] = []
         self.outputs += (Output(self, field) for field in step.outputs)
         self._recipe: Recipe | None = None
@@ -59,20 +62,25 @@ class Node:
         """Each source, with its parameter's name and its place if that is a list."""
         return iter(self._edges)
 
-    def _scope(self) -> tuple[str | None, Mapping[str, str]]:
-        """The one sample that this call is about, and the sheet's columns on which its inputs agree."""
-        # A sample's own data outranks a reference or an index made from another's, and a list such as a panel.
-        ranks: dict[int, list[Source]] = {}
+    def _scope(self) -> tuple[Samples, Mapping[str, str]]:
+        """The samples that this call is about, and the sheet's columns on which their rows agree."""
+        # A sample's own data outranks a list, such as a panel, and a reference or an index made from another's.
+        ranks: dict[int, list[tuple[Samples, Mapping[str, str]]]] = {}
         for name, index, source in self._edges:
-            if (source.sample is not None or source.meta) and "samples" not in self.step.inputs[name].unrelated:
-                ranks.setdefault((index is not None) + 2 * (source.kind not in _FROM_A_SAMPLE), []).append(source)
+            samples = source.node.samples if isinstance(source, Output) else source.sample and {source.sample: None}
+            if samples and "samples" not in self.step.inputs[name].unrelated:
+                rank = (index is not None) + 2 * (source.kind not in _FROM_A_SAMPLE)
+                ranks.setdefault(rank, []).append((samples, source.meta))
         if not ranks:
-            return None, {}
-        first, *others = ranks[min(ranks)]
-        if not others:
-            return first.sample, first.meta
-        meta = common([first.meta, *(other.meta for other in others)])
-        return (first.sample if all(other.sample == first.sample for other in others) else None), meta
+            return {}, {}
+        found = ranks[min(ranks)]
+        if len(found) == 1:
+            return found[0]
+        # A tumour's alignment beside the calls of its pair is about the tumour; beside its normal, about both.
+        fewest = min((samples for samples, _ in found), key=len)
+        if all(samples is fewest or fewest.keys() <= samples.keys() for samples, _ in found):
+            return fewest, common([meta for samples, meta in found if len(samples) == len(fewest)])
+        return {name: None for samples, _ in found for name in samples}, common([meta for _, meta in found])
 
     @property
     def recipe(self) -> Recipe:
@@ -174,6 +182,8 @@ def _mates_in(code: CodeType | None, field: str) -> tuple[bool, bool]:
     """Whether a `write` function uses its output's `.r2`, and whether it asks if anything is `.paired`."""
     if code is None or not code.co_argcount:
         return False, False
+    import dis
+
     owner = field or code.co_varnames[0]
     # Python 3.13 loads two locals in one instruction, whose argument is then a pair.
     loaded = [op.argval[-1] if isinstance(op.argval, tuple) and op.argval else op.argval for op in dis.Bytecode(code)]

@@ -81,7 +81,7 @@ def united(entries: Sequence[Known], make: Callable[[list[str]], Names]) -> Know
 
 
 def _organism(inputs: Sequence[Input], output: Output) -> Known | Gap | None:
-    genomic = [each for each in related(inputs, "organism") if each.kind not in OPAQUE]
+    genomic = [each for each in related(inputs, "organism") if each.kind not in OPAQUE] if len(inputs) > 1 else []
     if len(genomic) > 1 and all(each.kind == "Reference" for each in genomic):
         known = [entry for each in genomic if isinstance(entry := each.profile["organism"], Known)]
         return united(known, Names.caseless) if known else genomic[0].profile["organism"]
@@ -101,10 +101,10 @@ def _samples(inputs: Sequence[Input], output: Output) -> Known | Gap | None:
 def _place(inputs: Sequence[Input], output: Output) -> Profile:
     """The reference and its facets. A step that is given a Reference works along that one."""
     placed = related(inputs, "reference")
+    if len(placed) < 2:
+        return {name: each.profile[name] for each in placed for name in _PLACE if name in each.profile}
     references = [each for each in placed if each.kind == "Reference"]
     deciding = references or [each for each in placed if each.kind not in OPAQUE] or placed
-    if len(placed) == 1:
-        return {name: placed[0].profile[name] for name in _PLACE if name in placed[0].profile}
     distinct: dict[Genome, Input] = {}
     for each in deciding:
         if genome := value_of(each.profile, "reference"):

@@ -7,12 +7,14 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ligase.dimensions.values import abridge, nearest
 from ligase.errors import InputError, UsageError
-from ligase.kinds import filenames, loaders
-from ligase.kinds.datasets import Dataset, Reads, common
+from ligase.kinds import filenames, loaders, reading
+from ligase.kinds.datasets import Columns, Dataset, Reads, common
+from ligase.kinds.location import caller
 
 Item = TypeVar("Item", covariant=True)
 Made = TypeVar("Made")
@@ -99,11 +101,15 @@ def samples(glob: str | os.PathLike[str], *, paired: bool = False, organism: loa
         # Files of one name in several folders, as in s1/reads.fastq, go by their folders' names.
         ids = [os.path.basename(os.path.dirname(os.path.abspath(files[0]))) for files, _ in found]
     lanes: dict[str, dict[str, Reads]] = {}
+    folder, declared = os.getcwd(), loaders.declarations(organism=organism)
+    fields = {"paired": paired, "declared": declared, "listed": True, "loaded_at": str(caller())}
     for sample, (files, name) in zip(ids, found, strict=True):
         if name.lane in lanes.setdefault(sample, {}):
             raise InputError(f"{clash} are named for one sample. Narrow the pattern, or use a sample sheet.")
-        loaded = loaders.reads(*files, organism=organism, sample=sample)
-        lanes[sample][name.lane] = replace(loaded, meta={"lane": name.lane}) if name.lane else loaded
+        paths = tuple(Path(os.path.join(folder, file)) for file in files)
+        meta = Columns(lane=name.lane) if name.lane else Reads.meta
+        lanes[sample][name.lane] = loaded = Reads.of(paths=paths, sample=sample, meta=meta, shown=files[0], **fields)
+        reading.read(loaded)
     return Cohort({sample: whole(list(each.values())) for sample, each in lanes.items()})
 
 

@@ -127,7 +127,7 @@ class Dataset:
         return (self.kind, self.paths, self.sample, self.listed, self.format, self.reference, self.parts)
 
     def __hash__(self) -> int:
-        return hash(self.paths[:1])
+        return self.paths[0].__hash__() if self.paths else 0
 
     def __eq__(self, other: object) -> bool:
         return self is other or (

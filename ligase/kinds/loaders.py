@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from ligase import formats, settings
 from ligase.dimensions.values import OPAQUE, Names, declare
 from ligase.errors import InputError, UsageError
-from ligase.formats import table as tables
 from ligase.formats.files import PathLike, unreadable
 from ligase.kinds import filenames, reading, scans
 from ligase.kinds.datasets import (
@@ -27,7 +26,7 @@ from ligase.kinds.datasets import (
     Variants,
 )
 from ligase.kinds.location import caller
-from ligase.notes import about_sample
+from ligase.notes import Note, about_sample
 
 Kind = TypeVar("Kind", bound=Dataset)
 Words = str | list[str] | tuple[str, ...] | None
@@ -48,7 +47,7 @@ def locate(path: object, *, folder: bool = False) -> Path:
     """The absolute path of a file, or a folder, that exists."""
     if not isinstance(path, str | os.PathLike) or isinstance(path, Dataset):
         raise UsageError(f"a loader takes a file's path, not {path!r}.")
-    found = Path(path).expanduser().absolute()
+    found = Path(os.path.join(os.getcwd(), os.path.expanduser(path)))
     reading.status(found, os.fspath(path), folder=folder)
     if not os.access(found, os.R_OK):
         raise unreadable(path, PermissionError())
@@ -127,18 +126,22 @@ def intervals(
 
 def table(path: PathLike, *, sheet: str | None = None) -> Table:
     """TSV, CSV or a workbook's sheet. Steps are handed it as clean UTF-8 TSV."""
+    from ligase.formats import table as tables
+
     source = _load(Table, path)
     cache = scans.cache_at(settings.current().cache)
     # The clean copy is remembered by the bytes that it was made from, so a large table is parsed once.
     name = "\0".join(["table", str(tables.VERSION), sheet or "", *scans.scan_of(source.paths, "File").raw])
-    clean = Path(cache.get("peeks", name) or "")
+    first, _, kept = (cache.get("peeks", name) or "").partition(" ")
+    clean = Path(kept)
     if not (clean.is_relative_to(settings.current().cache) and clean.is_file() and _intact(clean)):
         rows = tables.read(Path(path).expanduser(), sheet=sheet)
         if not rows:
             raise InputError(f"cannot read {source.shown} as a table: it is empty.")
-        clean = scans.keep(tables.as_tsv(rows), ".tsv")
-        cache.put("peeks", name, str(clean))
-    return replace(source, paths=(clean,))
+        first, clean = str(rows[0].number), scans.keep(tables.as_tsv(rows), ".tsv")
+        cache.put("peeks", name, f"{first} {clean}")
+    notes = () if first == "1" else (Note("table-starts-below", f"{source.shown} is read from row {first}"),)
+    return replace(source, paths=(clean,), notes=notes)
 
 
 def _intact(kept: Path) -> bool:

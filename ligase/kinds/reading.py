@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ligase import formats
 from ligase.errors import InputError
-from ligase.formats.facts import Facts
+from ligase.formats.facts import Contig, Facts
 from ligase.formats.files import unreadable
 from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     """Whether a pair's two files are the same."""
 
 
-_read: dict[object, Evidence] = {}
+_read: dict[object, tuple[int, Evidence]] = {}
 
 
 def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) -> os.stat_result:
@@ -58,13 +58,17 @@ def read(dataset: Dataset) -> Evidence:
 
     A file is read again only if it has changed, as it may between two runs in a notebook.
     """
-    states = [status(path, path) for path in map(str, dataset.paths)]
+    files = tuple(map(str, dataset.paths))
+    states = [status(file, file) for file in files]
     stamp = [(each.st_dev, each.st_ino, each.st_size, each.st_ctime_ns) for each in states]
-    name = (dataset.kind, dataset.format, dataset.paths, *stamp)
-    if name not in _read:
+    name = (dataset.kind, dataset.format, files, *stamp)
+    # A sample of records gives way to a full pass, if there has been one since.
+    passes, known = _read.get(name, (0, None))
+    if known is None or not (known.facts.complete or passes == scans.counts["hashed"]):
         facts, format = _facts(dataset, sum(each.st_size for each in states))
-        _read[name] = Evidence(facts, format, dataset.paths, len(stamp) == 2 and stamp[0] == stamp[1])
-    return _read[name]
+        known = Evidence(facts, format, dataset.paths, len(stamp) == 2 and stamp[0] == stamp[1])
+        _read[name] = scans.counts["hashed"], known
+    return known
 
 
 def in_full(dataset: Dataset) -> Facts:
@@ -72,7 +76,11 @@ def in_full(dataset: Dataset) -> Facts:
     if dataset.known:
         return dataset.known
     if dataset.kind == "Alignment":
-        return formats.peek(dataset.paths, dataset.kind, reference=dataset.reference and dataset.reference.path)
+        import pysam
+
+        with pysam.AlignmentFile(str(dataset.path), check_sq=False) as file:
+            rows = file.header.to_dict().get("SQ", [])
+        return Facts(contigs=tuple(Contig(row["SN"], row["LN"], row.get("M5")) for row in rows))
     return formats.scan([dataset.path], dataset.kind).facts
 
 

@@ -67,7 +67,7 @@ def convert(data: Dataset, to: Any, build: str | None, out: Path) -> list[Note]:
     staying = [plan(name) for name in source.by_name if name not in left_out] if source.dictionary else []
     if merged := [name for name, count in Counter(staying).items() if count > 1]:
         raise InputError(f"renaming would give two contigs the name {merged[0]}. Give each a name of its own.")
-    lost = rename.WRITERS[data.kind](data.path, out, plan, data.reference and data.reference.path)
+    lost = rename.WRITERS[data.kind](data.path, out, plan)
     dropped = [
         f"{name} ({lost[name]:,} record{'s' * (lost[name] != 1)})"
         for name in sorted(plan.dropped, key=lambda n: -lost[n])
