@@ -84,11 +84,11 @@ class Template:
         return self._fill(self._literals, values)
 
     def script(self, values: Sequence[Words]) -> str:
-        return f"{script.PRELUDE}{self._fill(self._guarded, values)}\n"
+        return self._fill(self._guarded, values)
 
     @cached_property
     def _guarded(self) -> list[str]:
-        return script.guard(self.syntax).split(SLOT)
+        return script.compose(self.syntax).split(SLOT)
 
     def _fill(self, literals: Sequence[str], values: Sequence[Words]) -> str:
         pieces = [literals[0]]

@@ -19,7 +19,7 @@ import os
 import re
 import signal
 
-from ligase.run.command.syntax import Span, Syntax
+from ligase.run.command.syntax import Command, Span, Syntax
 
 REPORT_VARIABLE = "LIGASE_REPORT"
 
@@ -38,6 +38,13 @@ trap 'exit 1' USR1
 trap '_ligase_failed $? ${#PIPESTATUS[@]} "$BASH_COMMAND"' ERR
 """
 
+_PROGRAM = re.compile(r"[\w/.][\w/.+-]*")
+_BUILTINS = """
+    . alias bg bind break builtin caller cd command compgen complete compopt continue coproc declare dirs disown enable
+    eval exec exit export fc fg for getopts hash help history jobs kill let local logout mapfile popd pushd pwd read
+    readarray readonly return set shift shopt source suspend test time times trap type typeset ulimit umask unalias
+    unset wait
+"""
 _FEEDS = re.compile(r"[\s\\]*\|(?!\|)")
 _BROKEN_PIPE = 128 + signal.SIGPIPE
 _LONGEST_PART = 300
@@ -51,6 +58,20 @@ _CONDITIONS = {
     "grep": "grep fails when nothing matches. If that is no fault, write `{{ grep ... || [ $? = 1 ]; }}`.",
     **dict.fromkeys(["[", "[[", "test"], "A condition is written with `if`: a failure before `&&` fails the step."),
 }
+
+
+def compose(syntax: Syntax) -> str:
+    """The whole script. Its placeholders are the command's, in the same order."""
+    text = syntax.text.strip()
+    [command, *others] = syntax.commands or [Command()]
+    name = command.words[0].text if command.words else ""
+    if not others and not syntax.background and _PROGRAM.fullmatch(name) and text.startswith(f"{name} "):
+        # One program has no parts to tell apart, and a trap and a fork are a fifth of the time of a small step.
+        if name in ("echo", "printf"):
+            return f"set -eu\n{text}\n"
+        if name not in _BUILTINS.split() and f"BASH_FUNC_{name}%%" not in os.environ:
+            return f"set -eu\nexec {text}\n"
+    return f"{PRELUDE}{guard(syntax)}\n"
 
 
 def guard(syntax: Syntax) -> str:
@@ -84,7 +105,7 @@ def _holds(span: Span, at: int) -> bool:
     return span.start <= at < span.end
 
 
-def failure(report: str | os.PathLike[str], returncode: int) -> str | None:
+def failure(report: str | os.PathLike[str], returncode: int, command: str = "") -> str | None:
     """Say what failed in a script whose processes have all ended, or `None` if nothing did."""
     try:
         with open(report, encoding="utf-8", errors="replace") as file:
@@ -97,8 +118,11 @@ def failure(report: str | os.PathLike[str], returncode: int) -> str | None:
         # A failure is reported again by each shell around it.
         if not any(earlier in part for _, earlier in parts):
             parts.append((int(status), part))
+    if not parts and returncode:
+        ended = returncode if returncode > 0 else 128 - returncode
+        return _describe(ended, " ".join(command.split())) if command else f"the command {_ending(ended)}"
     if not parts:
-        return f"the command {_ending(returncode if returncode > 0 else 128 - returncode)}" if returncode else None
+        return None
     # When a reader fails, its writer is cut off: that is an effect, not a cause.
     causes = [(status, part) for status, part in parts if status != _BROKEN_PIPE] or parts
     return "\n".join(_describe(status, part) for status, part in causes[:3])

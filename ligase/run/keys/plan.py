@@ -147,7 +147,8 @@ def _readers(template: Template) -> Iterable[tuple[int, Encodings]]:
 def reached(reach: Reach, around: Surroundings) -> Found:
     """The files, programs, variables and packages that Python code has reached."""
     found = around.resolve(reach.mentions)
-    found.add(around.installed(reach.packages, list(map(os.path.abspath, sys.path))))
+    if reach.packages:
+        found.add(around.installed(reach.packages, list(map(os.path.abspath, sys.path))))
     found.covered |= reach.sources
     return found
 

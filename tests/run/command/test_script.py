@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from ligase.run.command import syntax
-from ligase.run.command.script import PRELUDE, REPORT_VARIABLE, failure, guard
+from ligase.run.command.script import REPORT_VARIABLE, compose, failure
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def strictly(tmp_path):
     def strictly(command):
         folder, report = tmp_path / "strict", tmp_path / "report"
         folder.mkdir()
-        (tmp_path / "script").write_text(PRELUDE + guard(syntax.read(command)) + "\n")
+        (tmp_path / "script").write_text(compose(syntax.read(command)))
         done = subprocess.run(
             ["bash", tmp_path / "script"],
             cwd=folder,
@@ -24,7 +24,7 @@ def strictly(tmp_path):
             text=True,
             timeout=20,
         )
-        return done.stdout, failure(report, done.returncode)
+        return done.stdout, failure(report, done.returncode, command)
 
     return strictly
 
@@ -107,6 +107,7 @@ def test_nothing_more_is_run_after_a_failed_substitution(strictly):
     [
         ("yes | head -1", "`yes` was killed by SIGPIPE (status 141). What follows it in the pipe stopped reading"),
         ("yes | sh -c 'exit 2'", "`sh -c 'exit 2'` exited with status 2"),
+        ("sh -c 'kill -9 $$'", "`sh -c 'kill -9 $$'` was killed by SIGKILL (status 137). That is how the system"),
         ("no-such-program a", "`no-such-program a` exited with status 127. That is the status of a program that is"),
         ("echo a | grep b | cat", "`grep b` exited with status 1. grep fails when nothing matches"),
         ("[ -e a ] && echo a; true", "`[ -e a ]` exited with status 1. A condition is written with `if`"),
@@ -160,6 +161,10 @@ def test_the_report_gives_the_cause_and_not_its_effects(strictly, command, said)
         "set +o pipefail; yes | cat | head -1; false | true",
         "f() { echo $1 && echo b | cat; }; export -f f; echo a | xargs bash -c 'f $0'",
         "echo `if true; then echo a; fi`",
+        "\n  cat /dev/null - <<E # a remark\na\nE\n",
+        "A=1 printenv A",
+        "eval 'echo a; echo b'",
+        "basename a/b;",
         "time -p echo a | cat",
         "cd / && pwd && A=1 && echo $A",
         "((echo a; echo b) | cat); echo $((echo c) | cat)",

@@ -309,3 +309,10 @@ def test_a_step_that_computes_with_the_engine_is_keyed_on_its_build(project):
     assert "engine" not in project.task().ingredients
     project.python("lg.hash(out)")
     assert project.task().ingredients["engine"] == lg.build()
+
+
+def test_code_has_one_digest_under_every_python(project):
+    project.pipeline(PIPELINE)
+    ingredients = project.task().ingredients
+    # If these must change, KEY_VERSION must change with them.
+    assert [ingredients[name][:16] for name in ("code", "helper:count")] == ["015a6f748b16b393", "60d6b144471108d8"]
