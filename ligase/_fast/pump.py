@@ -80,14 +80,7 @@ class _Run:
         batch.fill(records)
 
         def fold() -> None:
-            place = f"{self.feed.unit} {self._places + batch.places + (not batch.fault):,}"
-            if batch.fault or too_long:
-                raise Malformed(f"{self.feed.label}{place}: {batch.fault or 'its size is over the limit of 512 MiB'}")
-            if fault:
-                raise Malformed(self.feed.label + fault)
-            self.feed.fold(batch, self._places)
-            if last:
-                self.feed.finish()
+            _fold(self.feed, batch, self._places, last, fault, too_long)
             self._places += batch.places
             self.records += len(batch.digests) // 32
             self._spare.append((batch, buffer))
@@ -95,7 +88,7 @@ class _Run:
         self._folding.hand_in(ticket, fold)
 
     def _new_workspace(self) -> tuple[Batch, memoryview]:
-        return self.feed.new_batch(), memoryview(uninitialised(0 if self.feed.source.ended else HEADROOM + PIECE))
+        return self.feed.new_batch(), memoryview(uninitialised(HEADROOM + PIECE))
 
     def _cut(self, batch: Batch, buffer: memoryview, size: int, last: bool) -> memoryview:
         start, end = HEADROOM - len(self._left_over), HEADROOM + size
@@ -114,9 +107,27 @@ class _Run:
         return data[:whole]
 
 
+def _fold(feed: Feed, batch: Batch, before: int, last: bool, fault: str | None = None, too_long: bool = False) -> None:
+    if batch.fault:
+        fault = f"{feed.unit} {before + batch.places:,}: {batch.fault}"
+    elif too_long:
+        fault = f"{feed.unit} {before + batch.places + 1:,}: its size is over the limit of 512 MiB"
+    if fault:
+        raise Malformed(feed.label + fault)
+    feed.fold(batch, before)
+    if last:
+        feed.finish()
+
+
 def pump(feeds: Sequence[Feed], jobs: int) -> None:
     """Read the feeds to their ends, side by side."""
-    crew = Crew(1 if all(feed.source.ended for feed in feeds) else jobs)
+    if all(feed.source.ended for feed in feeds):  # small files are read whole with their headers, and are many
+        for feed in feeds:
+            batch = feed.new_batch()
+            batch.fill(feed.source.held)
+            _fold(feed, batch, feed.before, last=True)
+        return
+    crew = Crew(jobs)
     runs = [_Run(feed, crew) for feed in feeds]
 
     def work() -> bool:

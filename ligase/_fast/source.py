@@ -8,9 +8,14 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, BinaryIO, Literal, Protocol, cast
 
 from ligase._fast import blocks
+
+if TYPE_CHECKING:
+    from isal.isal_zlib import _GzipReader
+
+Compression = Literal["none", "gzip", "bgzf"]
 
 BLOCK = 1 << 16
 """The most that a BGZF block holds, packed or not, and so the least room that a piece may be given."""
@@ -40,15 +45,15 @@ class Source:
         self._offset = 0  # of `_unread` in the file
         self._appetite = BLOCK
         self._top_up(BLOCK)
-        self.compression: Literal["none", "gzip", "bgzf"] = "none"
-        self._take = self._take_plain
-        if self._unread[:2] == b"\x1f\x8b":
-            self.compression = "bgzf"
-            self._take = self._take_blocks
+        # Gzip is taken for BGZF until a member turns out not to be a block.
+        self.compression: Compression = "bgzf" if self._unread[:2] == b"\x1f\x8b" else "none"
+        self._gzip: _GzipReader | None = None
 
     def take(self, room: memoryview) -> Piece:
         """Start on the next piece. `ended` is set once there is no other."""
-        return self._take(room)
+        if self.compression == "bgzf":
+            return self._take_blocks(room)
+        return self._take_gzip(room) if self.compression == "gzip" else self._take_plain(room)
 
     def hold(self, size: int) -> bool:
         """Inflate until `held` has `size` bytes. False if the file ends first."""
@@ -90,8 +95,8 @@ class Source:
         self._top_up(self._appetite)
         size, inflated, foreign, empty_last = blocks.measure(self._unread, len(room))
         if not size and foreign:  # plain gzip, from the start or joined on after BGZF
-            self._take = self._gzip_taker()
-            return self._take(room)
+            self.compression = "gzip"
+            return self._take_gzip(room)
         if not size and self._unread:
             if self._drained:
                 raise Malformed(f"the file ends inside the compressed block at byte {self._offset:,}")
@@ -113,34 +118,28 @@ class Source:
 
         return inflate
 
-    def _gzip_taker(self) -> Callable[[memoryview], Piece]:
-        # The file object, unlike isal's decompressor, reads every member and notices a file that was cut short.
-        from isal import igzip, isal_zlib
+    def _take_gzip(self, room: memoryview) -> Piece:
+        from isal import isal_zlib
 
-        file = igzip.IGzipFile(fileobj=_AsFile(self._read_into), mode="rb")
-        self.compression = "gzip"
-
-        def take(room: memoryview) -> Piece:
-            try:
-                data = file.read(len(room))
-            except EOFError:
-                raise Malformed("the gzip data ends early, so the file was cut short") from None
-            except (igzip.BadGzipFile, isal_zlib.error) as error:
-                raise Malformed(f"the gzip data is damaged ({error})") from None
-            self.ended = len(data) < len(room)
-
-            def copy() -> int:
-                room[: len(data)] = data
-                return len(data)
-
-            return copy
-
-        return take
+        # The reader beneath isal's file object. Unlike its decompressor it reads every member and notices a file that
+        # was cut short; unlike the file object it inflates in place, and no further than it is asked to.
+        self._gzip = self._gzip or isal_zlib._GzipReader(cast(BinaryIO, _Rest(self._read_into)), BLOCK)
+        filled = 0
+        try:
+            while filled < len(room) and (count := self._gzip.readinto(room[filled:])):
+                filled += count
+        except EOFError:
+            raise Malformed("the gzip data ends early, so the file was cut short") from None
+        except (OSError, isal_zlib.error) as error:
+            raise Malformed(f"the gzip data is damaged ({error})") from None
+        self.ended = filled < len(room)
+        if self.ended:
+            self._gzip = None  # it refers back to this source
+        return lambda: filled
 
 
-class _AsFile(io.RawIOBase):
+class _Rest(io.RawIOBase):
+    """What is left of a file, as the file object that isal needs."""
+
     def __init__(self, read_into: Callable[[memoryview], int]) -> None:
-        self._read_into = read_into
-
-    def readinto(self, buffer: memoryview, /) -> int:  # type: ignore[override]
-        return self._read_into(memoryview(buffer))
+        self.readinto = read_into  # type: ignore[assignment, method-assign]

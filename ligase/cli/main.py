@@ -6,6 +6,7 @@ cannot express. Only the chosen module is imported: start-up is most of the time
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -92,4 +93,9 @@ def main(argv: Sequence[str]) -> int:
 def script() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # a file's name may be any bytes
-    sys.exit(main(sys.argv[1:]))
+    # A pipeline's graph is a great many objects that live to the end: there is little to collect, and no need to free
+    # them one by one on the way out.
+    gc.set_threshold(100_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

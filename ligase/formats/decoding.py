@@ -41,8 +41,8 @@ def decoded(opened: Opened, source: Source, format: str, options: Options) -> It
             stdout=subprocess.PIPE,
             stderr=complaints,
             bufsize=0,
-            # With nowhere to look up a checksum, htslib asks no server for a CRAM's reference.
-            env={**os.environ, "REF_PATH": os.path.join(folder, "%s"), "REF_CACHE": os.path.join(folder, "%s")},
+            # With nowhere else to look up a checksum, htslib asks no server for a CRAM's reference.
+            env={**os.environ, **dict.fromkeys(["REF_PATH", "REF_CACHE"], os.path.join(os.devnull, "%s")), "TMPDIR": folder},
         )
         output = _Output(cast(FileIO, child.stdout), opened)
         feeder = None if opened.regular else _Feeder(source, cast(FileIO, child.stdin))

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from io import BytesIO
 
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.facts import Encoding
@@ -46,7 +47,7 @@ def sniff(path: PathLike) -> Encoding:
 def identify(source: Source, name: str, declared: str | None = None) -> Encoding:
     """The encoding of a source whose start is held. `declared` settles BED against GFF, before the name does."""
     head = bytes(source.held[:BLOCK]).removeprefix(BOM)
-    format = _format(head, declared or format_named(name)) if head else "empty" if source.ended else "unknown"
+    format = _format(head, name, declared) if head else "empty" if source.ended else "unknown"
     if format not in KIND_OF:
         return Encoding(format, source.compression, None, "")
     packed = ".gz" if source.compression != "none" and format not in ("bam", "bcf") else ""
@@ -64,21 +65,21 @@ def is_bed_heading(line: bytes) -> bool:
     return len(columns) >= 3 and b"start" in columns[1] and (b"end" in columns[2] or b"stop" in columns[2])
 
 
-def _format(head: bytes, named: str | None) -> str:
-    for opening, format in _OPENINGS.items():
-        if head.startswith(opening):
-            return format
-    intervals = named if named in ("bed", "gff", "gtf") else None
-    rest = head
-    while rest:
-        line, _, rest = rest.partition(b"\n")
+def _format(head: bytes, name: str, declared: str | None) -> str:
+    if head.startswith(tuple(_OPENINGS)):
+        return next(format for opening, format in _OPENINGS.items() if head.startswith(opening))
+    for line in BytesIO(head):
         if line.startswith(b"#CHROM\tPOS\tID\tREF"):
             return "vcf"
         if line.startswith((b"@", b">")):
             return "fastq" if line.startswith(b"@") else "fasta"
         if line.strip() and not line.startswith((b"#", b"track", b"browser")) and not is_bed_heading(line):
-            return _format_of_record(line, intervals)
-    return intervals or "unknown"
+            break
+    else:
+        line = b""
+    named = declared or format_named(name)
+    intervals = named if named in ("bed", "gff", "gtf") else None
+    return _format_of_record(line.rstrip(b"\r\n"), intervals) if line else intervals or "unknown"
 
 
 def _format_of_record(line: bytes, named: str | None) -> str:

@@ -1,13 +1,10 @@
 """What reading a file tells: its encoding, what it is about, and its digests."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from ligase.notes import Note
-
-Compression = Literal["none", "gzip", "bgzf"]
 
 
 class Encoding(NamedTuple):
@@ -15,7 +12,7 @@ class Encoding(NamedTuple):
 
     format: str
     """`bam`, `sam`, `cram`, `vcf`, `bcf`, `fastq`, `fasta`, `bed`, `gff`, `gtf`; else `empty` or `unknown`."""
-    compression: Compression
+    compression: Literal["none", "gzip", "bgzf"]
     kind: str | None
     """The name of the kind that this format holds."""
     suffix: str
@@ -89,15 +86,10 @@ class Facts(NamedTuple):
         return row
 
     @classmethod
-    def from_json(cls, row: dict[str, Any]) -> Facts:
-        return cls(**row)._replace(
-            contigs=_dictionary(row["contigs"]) if "contigs" in row else (),
-            extents=tuple(Extent(*item) for item in row.get("extents", ())),
-            samples=tuple(row.get("samples", ())),
-            mates=Mismatch(*row["mates"]) if "mates" in row else None,
-            alleles=tuple(Allele(*item) for item in row.get("alleles", ())),
-            offsets=tuple(tuple(item) for item in row.get("offsets", ())),
-        )
+    def from_json(cls, row: dict[str, Any]) -> "Facts":
+        if not row:
+            return _NOTHING_KNOWN
+        return cls(**{name: _FROM_JSON[name](value) if name in _FROM_JSON else value for name, value in row.items()})
 
 
 @lru_cache(maxsize=16)
@@ -105,6 +97,17 @@ def _dictionary(text: str) -> tuple[Contig, ...]:
     # A cohort's files share one dictionary of thousands of contigs: parse it, and hold it, once.
     lines = (line.rsplit("\t", 2) for line in text.split("\n"))
     return tuple(Contig(name, int(length) if length else None, md5 or None) for name, length, md5 in lines)
+
+
+_NOTHING_KNOWN = Facts()
+_FROM_JSON: dict[str, Callable[[Any], Any]] = {
+    "contigs": _dictionary,
+    "extents": lambda rows: tuple(map(Extent._make, rows)),
+    "samples": tuple,
+    "mates": Mismatch._make,
+    "alleles": lambda rows: tuple(map(Allele._make, rows)),
+    "offsets": lambda rows: tuple(map(tuple, rows)),
+}
 
 
 class Scan(NamedTuple):
@@ -126,10 +129,15 @@ class Scan(NamedTuple):
         return {**self._asdict(), "facts": self.facts.to_json()}
 
     @classmethod
-    def from_json(cls, row: dict[str, Any]) -> Scan:
-        return cls(**row)._replace(
-            encodings=tuple(Encoding(*item) for item in row["encodings"]),
-            raw=tuple(row["raw"]),
-            notes=tuple(Note(*item) for item in row["notes"]),
-            facts=Facts.from_json(row["facts"]),
+    def from_json(cls, row: dict[str, Any]) -> "Scan":
+        return cls(
+            row["kind"],
+            tuple(map(Encoding._make, row["encodings"])),
+            tuple(row["raw"]),
+            row["form"],
+            row["canonical"],
+            row["layout"],
+            row["records"],
+            tuple(map(Note._make, row["notes"])),
+            Facts.from_json(row["facts"]),
         )

@@ -8,7 +8,6 @@ from blake3 import blake3
 
 from ligase._fast.pump import Feed
 from ligase._fast.records import Batch, match_mates
-from ligase._fast.sorter import DIGEST
 from ligase._fast.source import Source
 from ligase.formats.digest import text
 from ligase.formats.facts import Facts, Mismatch
@@ -31,10 +30,13 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
         else:
             reading.add_records(batch.digests)
 
-    feeds = [Feed(source, new_batch, partial(fold, mate)) for mate, source in enumerate(sources)]
-    if pairs:
-        feeds = [f._replace(label=f"mate {m + 1}, ", finish=partial(pairs.finish, m)) for m, f in enumerate(feeds)]
-    reading.pump(*feeds)
+    def feed(mate: int) -> Feed:
+        if not pairs:
+            return Feed(sources[mate], new_batch, partial(fold, mate))
+        label, finish = f"mate {mate + 1}, ", partial(pairs.finish, mate)
+        return Feed(sources[mate], new_batch, partial(fold, mate), label=label, finish=finish)
+
+    reading.pump(*map(feed, range(len(sources))))
     for aside in asides:
         reading.aside.update(aside.digest())
     reading.fold_records()
@@ -56,35 +58,37 @@ class _Pairs:
 
     def add(self, mate: int, batch: Batch) -> None:
         with self._lock:
-            self._digests[mate].extend(batch.digests)
             if not self.mismatch:
                 self._names[mate].extend(batch.remarks)
-            self._join()
+                self._match_names()
+            if not self._reading.options.sampling:
+                self._digests[mate].extend(batch.digests)
+                self._join()
 
     def finish(self, mate: int) -> None:
         with self._lock:
             self._finished[mate] = self._reading.complete  # where a sample stops is not where its file ends
+            if not self.mismatch:
+                self._match_names()
             self._join()
 
     def _join(self) -> None:
-        longest = max(map(len, self._digests))
-        for digests, finished in zip(self._digests, self._finished, strict=True):
-            if finished:  # a read with no mate is joined to zeros
-                digests.extend(bytes(longest - len(digests)))
-        size = min(map(len, self._digests)) // DIGEST * DIGEST
-        self._joined.fill(self._digests[0][:size] + self._digests[1][:size])
-        self._reading.add_records(self._joined.digests)
-        for digests in self._digests:
-            del digests[:size]
-        if not self.mismatch:
-            self._match_names()
+        first, second = self._digests
+        if self._finished[0]:  # a read with no mate is joined to zeros
+            first += bytes(max(len(second) - len(first), 0))
+        if self._finished[1]:
+            second += bytes(max(len(first) - len(second), 0))
+        if size := min(len(first), len(second)):
+            self._joined.fill(first[:size] + second[:size])
+            self._reading.add_records(self._joined.digests)
+            del first[:size], second[:size]
 
     def _match_names(self) -> None:
-        count, *sizes = match_mates(*self._names)
-        self._matched += count
-        for names, size in zip(self._names, sizes, strict=True):
-            del names[:size]
-        settled = all(names or finished for names, finished in zip(self._names, self._finished, strict=True))
-        if settled and any(self._names):
-            first, second = (text(names[: names.index(b"\n")]) if names else None for names in self._names)
-            self.mismatch = Mismatch(self._matched + 1, first, second)
+        first, second = self._names
+        if first and second:
+            count, first_size, second_size = match_mates(first, second)
+            self._matched += count
+            del first[:first_size], second[:second_size]
+        if (first or second) and (first or self._finished[0]) and (second or self._finished[1]):
+            a, b = (text(names[: names.index(b"\n")]) if names else None for names in self._names)
+            self.mismatch = Mismatch(self._matched + 1, a, b)

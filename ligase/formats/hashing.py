@@ -76,7 +76,7 @@ def examine_given(path: Files, kind: type | str | None, options: Options) -> Exa
     result = examine(paths, name, options)
     if isinstance(result.fault, WrongKind):
         raise refusal(paths, result.scan.kind, result.fault)
-    if not name and result.scan.kind == "File":
+    if not name and result.scan.kind == "File" and not result.fault:
         why = "it is empty" if result.scan.encodings[0].format == "empty" else "it is in no format that Ligase reads"
         return result._replace(scan=result.scan._replace(notes=(Note("bytes-fallback", why),)))
     return result

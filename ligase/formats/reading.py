@@ -125,6 +125,8 @@ class Reading:
 
     def fold_records(self) -> None:
         """Close the digests over the records: sorted for the meaning, and as they came for the layout."""
+        if self.options.sampling:
+            return
         fold = blake3()
 
         def consume(digests: bytes) -> None:
@@ -137,6 +139,8 @@ class Reading:
         self.layout += [("order", self._order.digest()), ("aside", self.aside.digest())]
 
     def _keep_sample(self, feed: Feed) -> None:
+        if feed.source.ended:
+            return
         source, batch, size = feed.source, feed.new_batch(), BLOCK
         while source.hold(size) and size < _SAMPLE_AT_MOST and not batch.cut(source.held):
             size *= 2

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from threading import Event
 from typing import NamedTuple
 
@@ -59,6 +59,15 @@ class Examined(NamedTuple):
     fault: Malformed | None
 
 
+class _Read(NamedTuple):
+    kind: str
+    files: list[Opened]
+    encodings: list[Encoding]
+    reading: Reading
+    facts: Facts
+    fault: Malformed | None
+
+
 def scan(
     paths: Sequence[PathLike],
     kind: str,
@@ -90,10 +99,11 @@ def peek(
     """What the header and the first records say, in a time that does not grow with the file."""
     if kind == "Directory":
         return Facts()
-    result = examine(paths, kind, Options(sampling=True, format=format, reference=reference))
-    if result.fault and any(encoding.format != "empty" for encoding in result.scan.encodings):
-        raise refusal(paths, kind, result.fault)
-    return result.scan.facts
+    with ExitStack() as stack:
+        read = _open_and_read(paths, kind, Options(sampling=True, format=format, reference=reference), stack)
+    if read.fault and any(encoding.format != "empty" for encoding in read.encodings):
+        raise refusal(paths, kind, read.fault)
+    return read.facts
 
 
 def refusal(paths: Sequence[PathLike], kind: str, fault: Malformed) -> InputError:
@@ -103,33 +113,13 @@ def refusal(paths: Sequence[PathLike], kind: str, fault: Malformed) -> InputErro
 
 def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Examined:
     """Read the files of one dataset as `kind`, or as whatever the first is."""
-    if len(paths) != 1 and not (len(paths) == 2 and kind == "Reads"):
-        raise UsageError(f"{kind or 'a dataset'} is one file (only Reads may be two), and {len(paths)} were given.")
     if kind == "Directory" or (kind is None and paths[0] != "-" and os.path.isdir(paths[0])):
         return _examine_folder(paths[0], options)
     with ExitStack() as stack:
-        hashing = options.surveying and not options.sampling
-        files = [stack.enter_context(Opened(path, hashing, options.watch)) for path in paths]
-        sources = [Source(file) for file in files]
-        fault = _hold_starts(sources)
-        encodings = [identify(source, file.name, options.format) for source, file in zip(sources, files, strict=True)]
-        named = options.format or format_named(files[0].name)
-        kind = kind or encodings[0].kind or (encodings[0].format == "empty" and KIND_OF.get(named or "")) or "File"
-        if kind == "Table":
-            compression = sources[0].compression
-            encodings = [Encoding("table", compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
-
-        reading, facts = stack.enter_context(closing(Reading(options))), Facts()
-        if kind != "File" and not fault:
-            try:
-                facts = _read(files, sources, _format_to_read(kind, encodings, named), reading)
-            except Malformed as error:
-                fault = error
+        kind, files, encodings, reading, facts, fault = _open_and_read(paths, kind, options, stack)
         as_bytes = kind == "File" or fault
-        raw = tuple(file.raw_digest() for file in files) if hashing or (as_bytes and not options.sampling) else ()
-
+        raw = tuple(file.raw_digest() for file in files) if options.surveying or as_bytes else ()
     if as_bytes:
-        fault = None if kind == "File" else fault
         meaning = [("bytes", bytes.fromhex(digest)) for digest in raw]
         notes = (Note("bytes-fallback", str(fault)),) if fault else ()
         return Examined(_scan_of_bytes(kind, encodings, raw, meaning, notes), meaning, [], fault)
@@ -137,6 +127,32 @@ def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Ex
     notes = tuple(dict.fromkeys(reading.notes))
     result = Scan(kind, tuple(encodings), raw, "canonical", canonical, layout, reading.records, notes, facts)
     return Examined(result, reading.meaning, reading.layout, None)
+
+
+def _open_and_read(paths: Sequence[PathLike], kind: str | None, options: Options, stack: ExitStack) -> _Read:
+    if len(paths) != 1 and not (len(paths) == 2 and kind == "Reads"):
+        raise UsageError(f"{kind or 'a dataset'} is one file (only Reads may be two), and {len(paths)} were given.")
+    hashing = options.surveying and not options.sampling
+    files = [stack.enter_context(Opened(path, hashing, options.watch)) for path in paths]
+    sources = [Source(file) for file in files]
+    fault = _hold_starts(sources)
+    encodings = [identify(source, file.name, options.format) for source, file in zip(sources, files, strict=True)]
+    if kind == "File":
+        fault = None
+    named = options.format or (None if encodings[0].kind else format_named(files[0].name))
+    kind = kind or encodings[0].kind or (encodings[0].format == "empty" and KIND_OF.get(named or "")) or "File"
+    if kind == "Table":
+        compression = sources[0].compression
+        encodings = [Encoding("table", compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
+    reading, facts = Reading(options), Facts()
+    try:
+        if kind != "File" and not fault:
+            facts = _read(files, sources, _format_to_read(kind, encodings, named), reading)
+    except Malformed as error:
+        fault = error.with_traceback(None)  # its frames hold the pass's buffers
+    finally:
+        reading.close()
+    return _Read(kind, files, encodings, reading, facts, fault)
 
 
 def _scan_of_bytes(

@@ -1,0 +1,52 @@
+"""The steps, as Python functions over mappy (minimap2) and pysam (samtools and bcftools), which need no programs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import ligase as lg
+from ligase import Alignment, Reads, Reference, Variants
+
+Sorted = Annotated[Alignment, lg.Requires(sort_order="coordinate")]
+
+
+@lg.step(tool=("mappy", "pysam"))
+def align(reads: Reads, ref: Reference, threads: int) -> Alignment:
+    """Each mate is aligned on its own, which is enough to call substitutions."""
+
+    def write(out: Path) -> None:
+        import mappy
+        import pysam.samtools
+
+        aligner = mappy.Aligner(str(ref.path), preset="sr", n_threads=threads)
+        with open("unsorted.sam", "w") as sam:
+            for name, bases, _ in mappy.fastx_read(str(ref.path)):
+                print(f"@SQ\tSN:{name}\tLN:{len(bases)}", file=sam)
+            print(f"@RG\tID:{reads.sample}\tSM:{reads.sample}", file=sam)
+            for name, bases, qualities in (read for mate in reads.paths for read in mappy.fastx_read(str(mate))):
+                hit = next(aligner.map(bases), None)
+                if hit is None:
+                    continue
+                flag, before, after = 0, hit.q_st, len(bases) - hit.q_en
+                if hit.strand < 0:
+                    flag, before, after, bases, qualities = 16, after, before, mappy.revcomp(bases), qualities[::-1]
+                cigar = f"{before}S" * bool(before) + hit.cigar_str + f"{after}S" * bool(after)
+                place = hit.ctg, hit.r_st + 1, hit.mapq, cigar, "*", 0, 0
+                print(name, flag, *place, bases, qualities, f"RG:Z:{reads.sample}", sep="\t", file=sam)
+        pysam.samtools.sort("-o", str(out), "unsorted.sam")
+
+    return lg.write(write)
+
+
+@lg.step(tool="pysam")
+def call(aln: Sorted, ref: Reference, min_qual: int) -> Variants:
+    def write(out: Path) -> None:
+        import pysam.bcftools
+
+        for command in [
+            ["mpileup", "-Ou", "-f", str(ref.path), "-o", "pileup.bcf", str(aln.path)],
+            ["call", "--ploidy", "1", "-mv", "-Ou", "-o", "calls.bcf", "pileup.bcf"],
+            ["view", "-i", f"QUAL>={min_qual}", "-Oz", "-o", str(out), "calls.bcf"],
+        ]:
+            getattr(pysam.bcftools, command[0])(*command[1:], catch_stdout=False)
+
+    return lg.write(write)
