@@ -104,30 +104,22 @@ def select(graph: Graph, until: Collection[str] = (), samples: Collection[str] =
         return graph.nodes
     targets = {node for step in until for node in nodes_named(graph, step)} or set(graph.nodes)
     if samples:
-        about = _about(graph, samples)
-        targets = {node for node in targets if about[node]}
+        _require_samples(graph, samples)
+        chosen = set(samples)
+        targets = {node for node in targets if node.samples and chosen.issuperset(node.samples)}
         if not targets:
-            raise UsageError(f"no call of {abridge(f'`{step}`' for step in until)} is about {abridge(samples)} alone")
+            raise UsageError(
+                f"no call of {abridge(f'`{step}`' for step in until) or 'any step'} is about {abridge(samples)} alone"
+            )
     for node in reversed(graph.nodes):
         if node in targets:
             targets.update(parent for parent in parents(node) if isinstance(parent, Node))
     return [node for node in graph.nodes if node in targets]
 
 
-def _about(graph: Graph, samples: Collection[str]) -> dict[Vertex, bool | None]:
-    """True where all of a node's samples are among these, and None where it has none."""
-    about: dict[Vertex, bool | None] = {}
-    known: dict[str, None] = {}
-    for node in graph.nodes:
-        for vertex in (*(parent for parent in parents(node) if parent not in about), node):
-            if vertex.sample is not None:
-                known[vertex.sample] = None
-                about[vertex] = vertex.sample in samples
-            else:
-                verdicts = {about[parent] for parent in parents(vertex)} - {None} if isinstance(vertex, Node) else set()
-                about[vertex] = all(verdicts) if verdicts else None
+def _require_samples(graph: Graph, samples: Collection[str]) -> None:
+    known = {name: None for node in graph.nodes for name in node.samples}
     for sample in samples:
         if sample not in known:
             listed = f"Its samples are {abridge(known, 12)}." if known else "None of its inputs has a sample."
             raise UsageError(f"the pipeline has no sample {sample!r}. {listed}{nearest(sample, known)}")
-    return about

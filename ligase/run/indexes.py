@@ -14,13 +14,14 @@ from blake3 import blake3
 
 from ligase import formats
 from ligase.formats.facts import Contig, Scan
-from ligase.run.execute.attempt import Wanted
+from ligase.run.execute.attempt import Failed, Wanted
 
 DATA = "data"
 """The field that holds an input recoded."""
 SEQUENCES = "sequences"
 
 _BINNED_LIMIT = 1 << 29  # the longest contig that a .bai or a .tbi can hold
+_LINE = 60
 _PRESETS: dict[str, Any] = {"vcf": "vcf", "bed": "bed", "gff": "gff", "gtf": "gff", "empty": "bed"}
 
 
@@ -48,6 +49,17 @@ class Companion(NamedTuple):
         return (*data, *(Wanted(field, "File", (f"out/data{field}",), field) for field in self.fields))
 
     def run(self) -> None:
+        import pysam
+
+        try:
+            self._make()
+        except (pysam.SamtoolsError, OSError) as error:
+            cause = str(error).rpartition("stderr=")[2].replace("\\n", " ").strip("'\" ")
+            raise Failed(
+                f"{cause}. An index needs records sorted by position" if self.format != "fasta" else cause
+            ) from None
+
+    def _make(self) -> None:
         import pysam
 
         if self.fields == (SEQUENCES,):
@@ -82,9 +94,14 @@ class Companion(NamedTuple):
             os.symlink("../input", name)
         elif self.format == "sam":
             pysam.view("--no-PG", "-b", "-o", name, "input", catch_stdout=False)
+        elif self.format == "fasta":
+            with pysam.FastxFile("input") as records, open(name, "w") as wrapped:
+                for record in records:
+                    bases = record.sequence or ""
+                    wrapped.write(f">{record.name} {record.comment or ''}".rstrip() + "\n")
+                    wrapped.writelines(bases[at : at + _LINE] + "\n" for at in range(0, len(bases), _LINE))
         else:
-            opener: Any = open if self.format == "fasta" else pysam.BGZFile
-            with formats.open_plain("input") as plain, opener(name, "wb") as recoded:
+            with formats.open_plain("input") as plain, pysam.BGZFile(name, "wb", None) as recoded:
                 shutil.copyfileobj(plain, recoded, 1 << 20)
 
 
@@ -93,8 +110,12 @@ def index_of(scan: Scan) -> Companion:
     facts, content = scan.facts, scan.raw[0]
     reach = max((*(contig.length or 0 for contig in facts.contigs), *(e.end for e in facts.extents)), default=0)
     if form == "fasta":
-        fields = (".fai", ".dict", *((".gzi",) if packing == "bgzf" else ()))
-        return Companion(form, content, ".fa" if packing == "gzip" else None, fields, facts.contigs)
+        ragged = any(
+            contig.length and not offset[1] for contig, offset in zip(facts.contigs, facts.offsets, strict=False)
+        )
+        recoded = ".fa" if packing == "gzip" or ragged else None
+        fields = (".fai", ".dict", *((".gzi",) if packing == "bgzf" and not recoded else ()))
+        return Companion(form, content, recoded, fields, facts.contigs)
     if form == "cram":
         return Companion(form, content, None, (".crai",))
     if form in ("bam", "sam"):

@@ -132,7 +132,7 @@ class Layout:
                 files.append(Watched(shown(source), path, self._stamps[stored], hash_of(stored)))
             else:
                 # Copied, so that it is newer than its file, as htslib likes, and a tool may write it again.
-                placed.append(Placed(indexes.beside(name, companion.recoded or value.suffix, field), "copy", (path,)))
+                placed.append(Placed(indexes.beside(name, companion.recoded or value.suffix, field), "index", (path,)))
         return placed
 
     def _watched(self, source: Source) -> list[Watched]:

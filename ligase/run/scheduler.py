@@ -30,7 +30,7 @@ from ligase.run.history import History
 from ligase.run.layout import Layout, shown
 from ligase.run.ledger import Done, Failure, Ledger, out_of_reach
 from ligase.run.records import Recorder
-from ligase.run.report import Progress, Status
+from ligase.run.report import Progress, Status, tail
 from ligase.run.resolver import Resolver
 from ligase.run.slots import Job, Slots
 from ligase.run.workspace import Entry, Workspace
@@ -274,6 +274,8 @@ class Scheduler:
                 error += out_of_reach(self.workspace.log_path(outcome.log), self.workspace.project, placed)
             error += f"\nIt was tried {job.tries} times." if job.tries > 1 else ""
             self.workspace.put_details(job.key, records.details(job.task, outcome._replace(error=error), job.tries))
+        elif outcome.log:
+            error = "\n".join([error, *tail(self.workspace.log_path(outcome.log), 3)])
         command = job.task.command if job.task and job.tries else None
         self._failed[job.key] = Failure(error, job.key, command or None, outcome.log, outcome.usage.seconds)
         self._release(job)

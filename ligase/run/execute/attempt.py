@@ -13,7 +13,8 @@ class Placed(NamedTuple):
     """One file of a step's folder."""
 
     name: str
-    how: Literal["link", "copy", "folder", "join", "join gzipped"]
+    how: Literal["link", "copy", "index", "folder", "join", "join gzipped"]
+    """`copy` is for a file that the step names, which is linked after all if it is large."""
     sources: tuple[str, ...]
 
 

@@ -84,7 +84,9 @@ def _place(placed: Placed) -> None:
         os.symlink(sources[0], name)
     elif how == "copy":
         if not os.path.lexists(name):  # else it is a link to an input, and copying would write through it
-            shutil.copy(sources[0], name)
+            (shutil.copy if os.path.getsize(sources[0]) < _BLOCK else os.symlink)(sources[0], name)
+    elif how == "index":
+        shutil.copyfile(sources[0], name)
     elif how == "folder":
         os.makedirs(name, exist_ok=True)
     else:
@@ -96,12 +98,11 @@ def _join(name: str, lanes: Sequence[str], *, gzipped: bool) -> None:
     with open(name, "wb") as joined:
         for lane in lanes:
             last = b"\n"
-            if not gzipped or lane is not lanes[-1]:
-                with formats.open_plain(lane) as plain:
-                    while block := plain.read(_BLOCK):
-                        last = block[-1:]
-                        if not gzipped:
-                            joined.write(block)
+            with formats.open_plain(lane) as plain:
+                while block := plain.read(_BLOCK):
+                    last = block[-1:]
+                    if not gzipped:
+                        joined.write(block)
             if gzipped:
                 with open(lane, "rb") as packed:
                     shutil.copyfileobj(packed, joined, _BLOCK)

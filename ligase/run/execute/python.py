@@ -7,6 +7,7 @@ to one would leave a stale result. It guards against oversight, not malice: C co
 from __future__ import annotations
 
 import gc
+import io
 import json
 import os
 import sys
@@ -14,6 +15,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from ligase import notes
@@ -43,7 +45,8 @@ def child(attempt: Attempt, folder: Folder, project: str, variables: Mapping[str
         fence = Fence(project, folder.work, [folder.root, *attempt.covered, *(each.path for each in attempt.watched)])
         sys.addaudithook(fence.hook)
         report = _call(attempt.work.run, fence)
-        sys.stdout.flush()
+        with suppress(ValueError):
+            sys.stdout.flush()
         write(folder.report, json.dumps(report))
         status = 0
     finally:
@@ -71,7 +74,7 @@ def _call(work: Callable[[], object], fence: Fence) -> dict[str, Any]:
         returned = work()
         # As at the interpreter's exit: threads finish, and files that were left open are flushed.
         threading._shutdown()  # type: ignore[attr-defined]
-        gc.collect()
+        _close_files()
         report = {"notes": _notes(returned)}
     except (Failed, LigaseError) as error:
         report = {"error": str(error), "final": True}
@@ -79,10 +82,22 @@ def _call(work: Callable[[], object], fence: Fence) -> dict[str, Any]:
         fence.lower()
         shown = traceback.TracebackException.from_exception(error)
         shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_ENGINE + os.sep)]
-        print("".join(shown.format()), end="")
+        with suppress(ValueError):
+            sys.stdout.flush()
+        os.write(2, "".join(shown.format()).encode(errors="backslashreplace"))
         report = {"error": "it raised " + "".join(shown.format_exception_only()).strip()[:500], "final": False}
     # Even if the step caught the refusal and went on: it has then done something else than it would by hand.
     return {"error": fence.refusal, "final": True} if fence.refusal else report
+
+
+def _close_files() -> None:
+    """Outermost first, or what a wrapper still holds would be lost. Those of the engine are frozen, and unseen."""
+    alive = gc.get_objects()
+    kinds = {kind for kind in set(map(type, alive)) if issubclass(kind, io.TextIOWrapper | io.BufferedIOBase)}
+    depth = {io.TextIOWrapper: 0, io.BufferedWriter: 2, io.BufferedRandom: 2}
+    for file in sorted((each for each in alive if type(each) in kinds), key=lambda each: depth.get(type(each), 1)):
+        with suppress(ValueError):  # detached, or wraps one that is closed
+            file.close()
 
 
 def _notes(returned: Any) -> list[tuple[str, str]]:

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+
+import ligase as lg
+from ligase import settings
+from tests.projects import project  # noqa: F401
+
+# ruff: noqa: F811
+
+
+@pytest.mark.parametrize(
+    ("given", "default", "value"),
+    [
+        ("30", 20, 30),
+        ("1e-3", 0.5, 0.001),
+        ("No", True, False),
+        ("007", "", "007"),
+        ("a=b", None, "a=b"),
+        ("1, 2", [0], [1, 2]),
+        ("refs/a.fa", Path("x"), Path("refs/a.fa")),
+    ],
+)
+def test_a_value_takes_the_type_of_its_default(project, given, default, value):
+    settings.override([f"p={given}"])
+    assert (lg.param("p", default), type(lg.param("p", default))) == (value, type(value))
+
+
+def test_the_flag_wins_over_the_file_and_that_over_the_default(project):
+    project.write("ligase.toml", "\ufeff[params]\r\na = 1\r\nb = 2\r\n")
+    settings.override(["a=3"])
+    assert [lg.param(name, 0.5) for name in "abc"] == [3.0, 2.0, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[params]\np = 'many'", "must be a whole number"),
+        ("[params]\np = 1.5", "must be a whole number"),
+        ("[params]\np = true", "must be a whole number"),
+        ("p = 1", "cannot hold `p`"),
+        ("[params]\np = ", "line 2|end of document"),
+    ],
+)
+def test_a_file_that_cannot_be_meant_is_refused(project, text, said):
+    project.write("ligase.toml", text)
+    with pytest.raises(lg.UsageError, match=said):
+        lg.param("p", 1)
+
+
+def test_a_parameter_with_no_default_must_be_given(project):
+    with pytest.raises(lg.UsageError, match="--set p="):
+        lg.param("p")
+
+
+def test_the_cache_is_where_the_file_or_the_call_says(project, tmp_path):
+    project.cohort().write("ligase.toml", 'cache = "../kept"')
+    assert project.run().steps[0].output.is_relative_to(tmp_path / "kept")
+    assert project.run(cache=tmp_path / "once").steps[0].output.is_relative_to(tmp_path / "once")
+    assert settings.current().cache == tmp_path / "kept"
