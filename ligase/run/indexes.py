@@ -52,14 +52,14 @@ class Companion(NamedTuple):
         import pysam
 
         try:
-            self._make()
+            self._build()
         except (pysam.SamtoolsError, OSError) as error:
             cause = str(error).rpartition("stderr=")[2].replace("\\n", " ").strip("'\" ")
             raise Failed(
                 f"{cause}. An index needs records sorted by position" if self.format != "fasta" else cause
             ) from None
 
-    def _make(self) -> None:
+    def _build(self) -> None:
         import pysam
 
         if self.fields == (SEQUENCES,):

@@ -104,6 +104,7 @@ class Layout:
             self._watched(reference)[0].path if reference else None,
             frozenset() if shell else task.covered,
             shell and demand == Demand(),
+            task.command,
         )
 
     def _call(self, task: Task, cores: int) -> calls.Call:

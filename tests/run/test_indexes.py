@@ -8,7 +8,8 @@ import pytest
 
 BASES = "ACGT" * 25
 SAM = "@HD\tVN:1.6\tSO:coordinate\n@SQ\tSN:c\tLN:{length}\nr\t0\tc\t5\t60\t4M\t*\t0\t0\tACGT\tIIII\n"
-VCF = "##fileformat=VCFv4.2\n##contig=<ID=c,length=100>\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\nc\t5\t.\tA\tT\t9\t.\t.\n"
+VCF = "##fileformat=VCFv4.2\n##contig=<ID=c,length=100>\n"
+VCF += "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\nc\t5\t.\tA\tT\t9\t.\t.\n"
 GFF = "##gff-version 3\nc\t.\tgene\t5\t9\t.\t+\t.\tID=g\n"
 
 

@@ -88,7 +88,8 @@ def test_a_label_stays_one_name_inside_the_folder(project):
         @lg.step
         def work(reads: Reads) -> File:
             return lg.sh("cat {reads} > {out}")
-        pipe = lg.Pipeline([work(lg.reads("reads/a.fastq", sample=name)) for name in ("../up", "..", "%2E.", "é" * 200)])
+        names = ("../up", "..", "%2E.", "é" * 200)
+        pipe = lg.Pipeline([work(lg.reads("reads/a.fastq", sample=name)) for name in names])
     """).run()
     found = sorted(project.results())
     assert found[:3] == ["work/%252E.", "work/%2E.", "work/%2E.%2Fup"]

@@ -139,7 +139,7 @@ def test_until_and_samples_choose_part_of_a_pipeline(project):
     assert names(project.run(until="bases", samples="b").steps) == ["bases:b"]
     report = project.run(samples=["a", "b"])
     assert (names(report.ran), report.hashed) == (["bases:a", "lower:a", "lower:b"], 1)
-    with pytest.raises(lg.UsageError, match="no sample 'd'. Its samples are a, b, c"):
+    with pytest.raises(lg.UsageError, match=r"no sample 'd'\. Its samples are a, b, c"):
         project.run(samples="d")
 
 

@@ -62,6 +62,8 @@ class Attempt(NamedTuple):
     """The project's files that a Python function may read."""
     relays: bool = False
     """Whether an attempt that is on offer may take its place when it ends."""
+    command: str = ""
+    """The script as its author would have typed it, for saying what failed."""
 
 
 class Stored(NamedTuple):

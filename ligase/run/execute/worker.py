@@ -100,7 +100,8 @@ class Worker:
             from ligase.run.execute.python import verdict
 
             return verdict(self.folder, status)
-        if (status or os.access(self.folder.report, os.F_OK)) and (cause := failure(self.folder.report, status)):
+        suspect = status or os.access(self.folder.report, os.F_OK)
+        if suspect and (cause := failure(self.folder.report, status, attempt.command)):
             raise Failed(cause)
         return ()
 

@@ -95,8 +95,8 @@ def test_several_outputs_a_pair_and_a_folder(project):
 
         @lg.step
         def split(reads: Reads) -> Made:
-            return lg.sh("cp {reads} {out.reads.r1}; gzip < {reads} | gunzip | tr A T > {out.reads.r2}; ls {out.notes} > f;"
-                         "mkdir {out.notes}/in; echo hi > {out.notes}/in/a; ln -s in/a {out.notes}/b; cat f >> {out.notes}/b")
+            return lg.sh("cp {reads} {out.reads.r1}; tr A T < {reads} > {out.reads.r2};"
+                         "cd {out.notes}; [ -z $(ls -A) ]; mkdir in; echo hi > in/a; ln -s in/a b")
 
         @lg.step
         def use(reads: Reads, notes: lg.Directory) -> File:
