@@ -18,9 +18,9 @@ from ligase.dimensions import builds, genomes, renaming
 from ligase.dimensions.conversions import search
 from ligase.dimensions.genomes import Relation
 from ligase.dimensions.naming import by_stem
-from ligase.dimensions.values import ONE_BASED, OPAQUE, Genome, abridge
+from ligase.dimensions.values import FACETS, ONE_BASED, OPAQUE, Genome, abridge
 from ligase.formats.facts import Extent
-from ligase.graph.profiles import agree, value_of
+from ligase.graph.profiles import Known, agree, value_of
 from ligase.graph.propagation import Input, related
 from ligase.kinds.reading import Evidence
 from ligase.notes import Note
@@ -61,9 +61,9 @@ _WORDING = {
 
 def disagreements(parties: Sequence[Input], dimension: str) -> Iterator[tuple[Input, Input]]:
     """For a dimension whose values must be the same: each value that differs from the first genomic input's."""
-    known = [party for party in parties if value_of(party.profile, dimension) is not None]
-    anchor = next((party for party in known if party.kind not in OPAQUE), None)
-    if anchor is None or len(known) < 2:
+    known = [party for party in parties if isinstance(party.profile.get(dimension), Known)]
+    anchor = next((party for party in known if party.kind not in OPAQUE), None) if len(known) > 1 else None
+    if anchor is None:
         return
     seen = [value_of(anchor.profile, dimension)]
     for party in known:
@@ -81,7 +81,7 @@ def _comparable(one: Input, other: Input) -> bool:
 
 def places(join: Join) -> Iterator[Problem]:
     parties = related(join.inputs, "reference")
-    if len(parties) < 2 or join.node.step.crosses == "reference":
+    if len(parties) < 2 or join.node.step.crosses == "reference" or _one_descent(join, parties):
         return
     # A gather's items nearly always share one Genome, which is then compared once.
     groups: dict[tuple[Genome, str, str], list[Input]] = {}
@@ -95,6 +95,19 @@ def places(join: Join) -> Iterator[Problem]:
             yield from problems
     if not blamed:
         yield from _declarations(join)
+
+
+def _one_descent(join: Join, parties: list[Input]) -> bool:
+    """Whether all lie on the very same reference, with no records yet read that could refute it: the common case."""
+    first = parties[0].profile
+    for party in parties:
+        if party.kind != "Reference" and party.source in join.evidence:
+            return False
+        for name in FACETS["reference"]:
+            entry = party.profile.get(name)
+            if entry is not first.get(name) and (isinstance(entry, Known) or isinstance(first.get(name), Known)):
+                return False
+    return True
 
 
 def _pairs(groups: list[list[Input]]) -> Iterator[tuple[list[Input], list[Input]]]:

@@ -103,8 +103,8 @@ def _lists_of_references_united(parties: list[Input]) -> list[Input]:
 
 
 def coordinates(join: Join) -> Iterator[Problem]:
-    parties = [each for each in related(join.inputs, "coordinates") if each.kind == "Intervals"]
-    for pair in references.disagreements(parties, "coordinates"):
+    parties = [each for each in join.inputs if each.kind == "Intervals" and "coordinates" not in each.spec.unrelated]
+    for pair in references.disagreements(parties, "coordinates") if parties else ():
         remedy = (
             "BED counts from 0 and GFF from 1, so every start would be one base off. Convert one of them. "
             'If the tool reads each in its own way, annotate one of the inputs with lg.Unrelated("coordinates").'

@@ -14,7 +14,7 @@ from ligase.dimensions.values import Genome, Sequence
 class Renaming(NamedTuple):
     names: dict[str, str]
     """The new name of each contig that has one."""
-    dropped: tuple[str, ...] = ()
+    dropped: frozenset[str] = frozenset()
     """Contigs that are to be left out. Any other keeps its name."""
     target: Genome | None = None
     """The dictionary whose order and lengths the result takes."""
@@ -94,4 +94,4 @@ def to_style(source: Genome, style: str, build: str | None = None) -> dict[str, 
 def by_map(source: Genome, pairs: Mapping[str, str]) -> Renaming:
     """A map's empty name, as the published maps have for a contig with no counterpart, leaves that contig out."""
     listed = [name for name in source.by_name if name in pairs]
-    return Renaming({name: pairs[name] for name in listed if pairs[name]}, tuple(n for n in listed if not pairs[n]))
+    return Renaming({name: pairs[name] for name in listed if pairs[name]}, frozenset(n for n in listed if not pairs[n]))

@@ -55,7 +55,7 @@ def _verified(path: Path, shown: str, old: dict[str, Sequence], new: dict[str, S
                 yield ""
         if left or not old:
             raise ValueError("it ends in the middle of a chain" if left else "it holds no chain")
-    except (ValueError, OSError, EOFError) as fault:
+    except ValueError as fault:
         raise InputError(f"cannot read {shown} as a chain file, at line {number:,}: {fault}. Fetch it again.") from None
 
 

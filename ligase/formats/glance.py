@@ -1,4 +1,4 @@
-"""The quick way through `peek` for FASTQ, of which a cohort has thousands: the same kernel, without the pipeline.
+"""A shorter look at a FASTQ than `peek` takes, for cohorts of thousands: the same kernel on the first ten or so reads.
 
 It answers only where the first records are plainly sound. Whatever else it meets is left to the full reader, which
 has the words for it.
@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import os
 import threading
+import zlib
 from collections.abc import Sequence
 
 from ligase._fast.records import Batch, match_mates
-from ligase._fast.source import BLOCK
 from ligase.formats.facts import Facts
 from ligase.formats.files import PathLike
 
+WINDOW = 4096
 _own = threading.local()
 
 
@@ -26,7 +27,8 @@ def first_reads(paths: Sequence[PathLike]) -> Facts | None:
         data, ended = _start(path)
         if not data.startswith(b"@"):
             return None
-        _own.batch.fill(data if ended else data[: _own.batch.cut(data)])
+        text = memoryview(bytearray(data))
+        _own.batch.fill(text if ended else text[: _own.batch.cut(text)])
         if _own.batch.fault or not _own.batch.remarks:
             return None
         names.append(_own.batch.remarks.tobytes())
@@ -41,23 +43,21 @@ def first_reads(paths: Sequence[PathLike]) -> Facts | None:
 
 
 def _start(path: PathLike) -> tuple[bytes, bool]:
-    """Up to a block of a file's text, and whether that is all of it."""
+    """The start of a file's text, and whether that is all of it."""
     try:
         file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            data = os.pread(file, BLOCK, 0)
+            data = os.pread(file, WINDOW, 0)
         finally:
             os.close(file)
     except OSError:
         return b"", False
     if not data.startswith(b"\x1f\x8b"):
-        return data, len(data) < BLOCK
-    from isal import isal_zlib
-
-    member = isal_zlib.decompressobj(16 + isal_zlib.MAX_WBITS)
+        return data, len(data) < WINDOW
+    member = zlib.decompressobj(16 + zlib.MAX_WBITS)  # quicker to start than isal, and starting is most of the work
     try:
-        text = member.decompress(data, BLOCK)
-    except isal_zlib.error:
+        text = member.decompress(data, WINDOW)
+    except zlib.error:
         return b"", False
-    ended = member.eof and not member.unused_data and len(data) < BLOCK
-    return (text, ended) if ended or len(text) > BLOCK // 2 else (b"", False)
+    ended = member.eof and not member.unused_data and len(data) < WINDOW
+    return (text, ended) if ended or len(text) > WINDOW // 2 else (b"", False)

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import heapq
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from ligase.dimensions.values import Genome
+from ligase.errors import InputError
 from ligase.formats.encoding import is_bed_heading, sniff
-from ligase.formats.files import open_plain
+from ligase.formats.files import PathLike, open_plain
 
 _LINES_IN_MEMORY = 200_000
 _KEY = 36
 CONTIG_LINE = re.compile(r"(##contig=<(?:.*?,)?ID=)([^,>]+)(.*)", re.DOTALL)
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
+    """`open_plain`, with a message for a file that fails part of the way through."""
+    from isal import isal_zlib
+
+    try:
+        with open_plain(path) as file:
+            yield file
+    except (OSError, EOFError, isal_zlib.error) as error:
+        raise InputError(f"cannot read {os.fspath(path)}: it is damaged or cut short ({error}).") from None
 
 
 def read(path: Path) -> Iterator[str]:
@@ -28,7 +43,7 @@ def read(path: Path) -> Iterator[str]:
             yield from str(calls.header).rstrip("\n").split("\n")
             yield from (str(record).rstrip("\n") for record in calls)
         return
-    with open_plain(path) as file:
+    with opened(path) as file:
         yield from (line.rstrip(b"\r\n").decode(errors="surrogateescape") for line in file)
 
 

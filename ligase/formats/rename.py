@@ -27,7 +27,7 @@ def _named(line: str, start: int, renaming: Renaming) -> tuple[str, str]:
 
 
 def _sequences(source: Iterator[str], renaming: Renaming) -> Iterator[str]:
-    dropped, keep = set(renaming.dropped), True
+    dropped, keep = renaming.dropped, True
     for line in source:
         if line.startswith(">"):
             name, line = _named(line, 1, renaming)
@@ -42,7 +42,7 @@ def reference(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 
 
 def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
-    lost, dropped = Counter[str](), set(renaming.dropped)
+    lost, dropped = Counter[str](), renaming.dropped
 
     def renamed(source: Iterator[str]) -> Iterator[str]:
         for line in source:
@@ -63,7 +63,7 @@ def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 
 
 def variants(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
-    lost, dropped = Counter[str](), set(renaming.dropped)
+    lost, dropped = Counter[str](), renaming.dropped
     header, records = lines.split_vcf(path)
     ranks = {name: rank for rank, name in enumerate(renaming.target.by_name)} if renaming.target else {}
 
@@ -101,13 +101,13 @@ def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     import pysam
 
     with pysam.AlignmentFile(str(path), check_sq=False) as source:
-        old, dropped = list(source.references), set(renaming.dropped)
+        old, dropped = list(source.references), renaming.dropped
         new = [renaming(name) for name in old if name not in dropped]
-        order = list(renaming.target.by_name) if renaming.target else new
+        kept = set(new)
+        order = [name for name in renaming.target.by_name if name in kept] if renaming.target else new
         number = {name: at for at, name in enumerate(order)}
         numbers = [-1 if name in dropped else number[renaming(name)] for name in old] + [-1]
-        moved = [number[name] for name in new] != sorted(number[name] for name in new)
-        resort = moved and "SO:coordinate" in str(source.header).partition("\n")[0]
+        resort = order != new and "SO:coordinate" in str(source.header).partition("\n")[0]
         lost = Counter[str]()
         with tempfile.TemporaryDirectory() as scratch:
             first = f"{scratch}/unsorted.bam" if resort else str(out)
@@ -117,7 +117,7 @@ def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
                     if record.reference_id >= 0 > numbers[record.reference_id]:
                         lost[old[record.reference_id]] += 1
                     else:
-                        sink.write(_moved(record, header, numbers, renaming))
+                        sink.write(_moved(record, numbers, renaming))
             if resort:
                 pysam.sort("--no-PG", "-O", "bam", "-T", f"{scratch}/part", "-o", str(out), first)
     return lost
@@ -125,27 +125,25 @@ def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 
 def _header(text: str, lengths: tuple[int, ...], old: list[str], order: list[str], renaming: Renaming) -> str:
     rows = [row for row in text.split("\n") if row]
+    # Builds of one assembly mask different bases, so the old MD5s would have the result refused beside its target.
+    stale = ("SN:", "LN:", "AN:", "AH:", *(("M5:", "UR:") if renaming.target else ()))
     tags = {
-        renaming(name): [cell for cell in cells if not cell.startswith(("SN:", "LN:", "AN:", "AH:"))]
+        renaming(name): [cell for cell in cells if not cell.startswith(stale)]
         for cells in (row.split("\t")[1:] for row in rows if row.startswith("@SQ\t"))
         for name in [cell[3:] for cell in cells if cell.startswith("SN:")]
     }
-    if renaming.target:  # its sequences are what the reads now lie on
-        sized, tags = renaming.target.lengths, {}
-    else:
-        sized = dict(zip(map(renaming, old), lengths, strict=True))
+    sized = {renaming(name): length for name, length in zip(old, lengths, strict=True) if name not in renaming.dropped}
     dictionary = ["\t".join([f"@SQ\tSN:{name}\tLN:{sized[name]}", *tags.get(name, ())]) for name in order]
     others = [row for row in rows if not row.startswith("@SQ\t")]
     at = int(bool(others) and others[0].startswith("@HD"))
     return "\n".join(others[:at] + dictionary + others[at:]) + "\n"
 
 
-def _moved(record: Any, header: Any, numbers: list[int], renaming: Renaming) -> Any:
+def _moved(record: Any, numbers: list[int], renaming: Renaming) -> Any:
     own, mate = numbers[record.reference_id], numbers[record.next_reference_id]
     if record.next_reference_id >= 0 > mate:
         record.flag = (record.flag | _UNMAPPED_MATE) & ~_PROPER_PAIR
         record.next_reference_start, record.template_length = -1, 0
-    record.header = header  # pysam checks a contig's number against it
     record.reference_id, record.next_reference_id = own, mate
     for tag in _OTHER_PLACES:
         if record.has_tag(tag) and isinstance(value := record.get_tag(tag), str) and value.endswith(";"):

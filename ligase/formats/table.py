@@ -17,7 +17,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from ligase.errors import InputError
-from ligase.formats.files import PathLike, open_plain
+from ligase.formats.files import PathLike
+from ligase.formats.lines import opened
 
 VERSION = 1
 """Moves when a file may be read differently, so that what was remembered of it is not used."""
@@ -46,18 +47,17 @@ def read(path: PathLike, *, sheet: str | None = None, is_header: IsHeader | None
     One that needs several `columns` lets spaces separate them, where nothing else does.
     """
     name = os.fspath(path)
-    try:
-        with open_plain(path) as file:
-            data = file.read()
-    except (OSError, EOFError) as error:
-        raise InputError(f"cannot read {name}: {error}.") from None
+    with opened(path) as file:
+        data = file.read()
     if data.startswith(_WORKBOOKS):
         rows, delimiter = _worksheet(name, data, sheet, is_header), ""
     elif sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}.")
     else:
         rows, delimiter = _delimited(name, _text(name, data), is_header, columns)
-    rows = _squared(name, _without_title([row for row in rows if any(row.cells)], is_header))
+    rows = _squared(
+        name, _without_title([row for row in rows if any(row.cells)], is_header), ragged=delimiter in ("\t", "")
+    )
     if delimiter == ";":
         _mend_decimal_commas(rows)
     return rows
@@ -166,7 +166,7 @@ def _worksheet(name: str, data: bytes, wanted: str | None, is_header: IsHeader |
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {', '.join(book.sheet_names)}.")
         grids = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             for title in ([wanted] if wanted else visible)
         }
     except CalamineError as error:
@@ -217,7 +217,8 @@ def _is_title(row: Row, below: list[Row]) -> bool:
     return not (width == 2 and len(row.cells) == 1 and " " not in row.cells[0] and _NUMBER.fullmatch(body[0].cells[-1]))
 
 
-def _squared(name: str, rows: list[Row]) -> list[Row]:
+def _squared(name: str, rows: list[Row], ragged: bool) -> list[Row]:
+    """A row may be longer than the header only where that cannot be a separator left unquoted in a cell."""
     if not rows:
         return rows
     header, *body = rows
@@ -227,7 +228,7 @@ def _squared(name: str, rows: list[Row]) -> list[Row]:
         header.cells.insert(0, "")  # R gives the column of row names no header
         width += 1
     for row, span in zip(body, spans, strict=True):
-        if span > width:
+        if span > width and not ragged:
             raise InputError(
                 f"{name}, row {row.number}: it has {span} cells, and row {header.number} has {width}. "
                 "Remove the extra cells, or put quotes round a cell that holds the separator."

@@ -109,7 +109,7 @@ def samples(glob: str | os.PathLike[str], *, paired: bool = False, organism: loa
         paths = tuple(Path(os.path.join(folder, file)) for file in files)
         meta = Columns(lane=name.lane) if name.lane else Reads.meta
         lanes[sample][name.lane] = loaded = Reads.of(paths=paths, sample=sample, meta=meta, shown=files[0], **fields)
-        reading.read(loaded)
+        reading.read(loaded, len(found))
     return Cohort({sample: whole(list(each.values())) for sample, each in lanes.items()})
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ligase import formats, settings
+from ligase import settings
 from ligase.dimensions.values import OPAQUE, Names, declare
 from ligase.errors import InputError, UsageError
 from ligase.formats.files import PathLike, unreadable
@@ -149,11 +149,13 @@ def _intact(kept: Path) -> bool:
 
 
 def json(path: PathLike) -> Json:
+    from ligase.formats.lines import opened
+
     dataset = _load(Json, path)
     try:
-        with formats.open_plain(dataset.path) as file:
+        with opened(dataset.path) as file:
             jsonlib.load(file)
-    except (ValueError, RecursionError, OSError, EOFError) as error:
+    except (ValueError, RecursionError) as error:
         cause = error if dataset.path.stat().st_size else "it is empty"
         raise InputError(f"cannot read {dataset.shown} as Json: {cause}. Mend it, or load it with lg.file.") from None
     return dataset

@@ -11,11 +11,14 @@ from ligase import formats
 from ligase.errors import InputError
 from ligase.formats.facts import Contig, Facts
 from ligase.formats.files import unreadable
+from ligase.formats.glance import first_reads
 from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
 
 # An interval file has no header, so only its records can say what it lies on. A larger one is sampled like the rest.
 _READ_WHOLE_BELOW = 256 << 20
+# In a cohort of more lanes a FASTQ is only glanced at. That shows a wrong file or mate; the run finds the rest.
+_PEEKED_IN_FULL = 200
 
 
 class Evidence(NamedTuple):
@@ -53,10 +56,10 @@ def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) ->
     return found
 
 
-def read(dataset: Dataset) -> Evidence:
+def read(dataset: Dataset, among: int = 1) -> Evidence:
     """What can be known of one lane in a time that does not grow with a BAM or a FASTQ.
 
-    A file is read again only if it has changed, as it may between two runs in a notebook.
+    `among` is how many lanes are being loaded. A file is read again only if it has changed, as it may between two runs in a notebook.
     """
     files = tuple(map(str, dataset.paths))
     states = [status(file, file) for file in files]
@@ -65,7 +68,7 @@ def read(dataset: Dataset) -> Evidence:
     # A sample of records gives way to a full pass, if there has been one since.
     passes, known = _read.get(name, (0, None))
     if known is None or not (known.facts.complete or passes == scans.counts["hashed"]):
-        facts, format = _facts(dataset, sum(each.st_size for each in states))
+        facts, format = _facts(dataset, sum(each.st_size for each in states), among)
         known = Evidence(facts, format, dataset.paths, len(stamp) == 2 and stamp[0] == stamp[1])
         _read[name] = scans.counts["hashed"], known
     return known
@@ -84,10 +87,12 @@ def in_full(dataset: Dataset) -> Facts:
     return formats.scan([dataset.path], dataset.kind).facts
 
 
-def _facts(dataset: Dataset, size: int) -> tuple[Facts, str | None]:
+def _facts(dataset: Dataset, size: int, among: int) -> tuple[Facts, str | None]:
     kind, paths, format = dataset.kind, dataset.paths, dataset.format
     if not size and kind not in ("Reads", "Intervals"):
         raise InputError(f"cannot read {dataset.shown} as {kind}: it is empty. Check that it was written in full.")
+    if kind == "Reads" and among > _PEEKED_IN_FULL and (glimpse := first_reads(paths)):
+        return glimpse, None
     reference = dataset.reference and dataset.reference.path
     facts = scans.facts_of(paths, kind, format=format, reference=reference)
     if kind == "Reference" or (kind == "Intervals" and size < _READ_WHOLE_BELOW):

@@ -108,6 +108,7 @@ class _Reader:
         self.folder, self.cwd = os.path.dirname(name), os.getcwd()
         self.fields = {"declared": declared, "reference": reference, "listed": True, "loaded_at": str(caller())}
         self.ids = {row.cells[self.roles["sample"]] for row in rows[1:]}
+        self.size = len(rows) - 1
         self.lanes: dict[str, list[Dataset]] = {}
         self.users: dict[str, tuple[int, str]] = {}
 
@@ -131,7 +132,7 @@ class _Reader:
             paths=paths, sample=sample, meta=meta, paired=len(paths) == 2, shown=shown[0], **self.fields
         )
         try:
-            facts = reading.read(dataset).facts
+            facts = reading.read(dataset, self.size).facts
         except InputError as error:
             raise self._culprit(roles, shown, error) from None
         if self.kind is not Reads:

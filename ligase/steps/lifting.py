@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
@@ -16,13 +16,13 @@ from ligase.errors import InputError, UsageError
 from ligase.formats import chain as chains
 from ligase.formats import lift
 from ligase.formats.files import PathLike
-from ligase.graph.markers import Requires
+from ligase.graph.markers import Gives, Requires
 from ligase.graph.nodes import Output
 from ligase.graph.profiles import genome_of
 from ligase.graph.recipes import write
 from ligase.graph.steps import Step, step
 from ligase.kinds import loaders, reading
-from ligase.kinds.datasets import Dataset, File, Intervals, Reference, Variants
+from ligase.kinds.datasets import KINDS, Dataset, File, Intervals, Reference, Variants
 from ligase.notes import Note
 
 Placed = TypeVar("Placed", Variants, Intervals)
@@ -34,20 +34,22 @@ def liftover(data: Placed, chain: File | PathLike, to: Reference | None = None) 
     What does not lift is counted and named in a note.
     """
     kind = data.kind if isinstance(data, Dataset | Output) else None
-    if kind not in _STEPS:
+    if kind not in ("Variants", "Intervals"):
         raise UsageError(f"liftover takes Variants or Intervals, and was given {data!r}. Reads are aligned afresh.")
     if kind == "Variants" and to is None:
         raise UsageError("liftover needs the new build's FASTA to lift variants, whose REF it checks: pass to=.")
     file = chain if isinstance(chain, Dataset | Output) else loaders.file(chain)
     build = data.declared.get("build") if isinstance(data, Dataset) else None
+    new_build = None
     if isinstance(file, File):  # a chain that cannot serve is refused now, rather than hours into the run
         sides = _sides(file, file.path.stat().st_ctime_ns)
+        new_build = builds.recognise(sides.new) if to is None else None
         for side, genome, dataset in (("from", sides.old, data), ("to", sides.new, to)):
             if isinstance(dataset, Variants | Intervals | Reference):
                 _require_fit(
                     file, side, genome, dataset, genome_of(reading.read(dataset).facts), dataset.declared.get("build")
                 )
-    return cast(Placed, _STEPS[kind](data, file, to, build))
+    return cast(Placed, _step_for(str(kind), new_build)(data, file, to, build))
 
 
 @lru_cache(maxsize=8)
@@ -55,18 +57,16 @@ def _sides(chain: File, changed: int) -> chains.Sides:
     return chains.sides(chain.path, chain.shown)
 
 
-def _step_for(kind: Any, taken: Any) -> Step[..., Any]:
+@cache
+def _step_for(kind: str, new_build: str | None) -> Step[..., Any]:
+    taken: Any = Variants if kind == "Variants" else Annotated[Intervals, Requires(coordinates=ZERO_BASED)]
+    made: Any = Annotated[KINDS[kind], Gives(build=new_build)] if new_build else KINDS[kind]
+
     @step(conversion="liftover")
-    def liftover(data: taken, chain: File, to: Reference | None, build: str | None) -> kind:
+    def liftover(data: taken, chain: File, to: Reference | None, build: str | None) -> made:
         return write(lambda out: convert(data, chain, to, build, out))
 
     return liftover
-
-
-_STEPS = {
-    "Variants": _step_for(Variants, Variants),
-    "Intervals": _step_for(Intervals, Annotated[Intervals, Requires(coordinates=ZERO_BASED)]),
-}
 
 
 def _require_fit(

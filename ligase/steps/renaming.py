@@ -63,16 +63,15 @@ def convert(data: Dataset, to: Any, build: str | None, out: Path) -> list[Note]:
             f"no contig of `data` ({source}) has a counterpart in `to`. If they are the same sequences under unrelated "
             f'names, say so with a map, old name first: to={{"{first}": "..."}}.'
         )
-    left_out = set(plan.dropped)
-    staying = [plan(name) for name in source.by_name if name not in left_out] if source.dictionary else []
+    staying = [plan(name) for name in source.by_name if name not in plan.dropped] if source.dictionary else []
     if merged := [name for name, count in Counter(staying).items() if count > 1]:
         raise InputError(f"renaming would give two contigs the name {merged[0]}. Give each a name of its own.")
     lost = rename.WRITERS[data.kind](data.path, out, plan)
     dropped = [
         f"{name} ({lost[name]:,} record{'s' * (lost[name] != 1)})"
-        for name in sorted(plan.dropped, key=lambda n: -lost[n])
+        for name in sorted(plan.dropped, key=lambda name: (-lost[name], name))
     ]
-    kept = [name for name in source.by_name if name not in plan.names and name not in left_out]
+    kept = [name for name in source.by_name if name not in plan.names and name not in plan.dropped]
     return [
         *([Note("contigs-dropped", f"{abridge(dropped, _NAMED)}; {lost.total():,} in all")] if dropped else []),
         *([Note("contigs-kept", abridge(kept, _NAMED))] if kept else []),
@@ -92,7 +91,7 @@ def _plan(kind: str, source: Genome, to: Any, build: str | None) -> Renaming:
         return Renaming((renaming.to_style(source, style, build) if style in ("UCSC", "Ensembl") else {}) | names)
     if kind == "Reference":  # with a sequence less, reads would align differently
         return Renaming(names)
-    return Renaming(names, tuple(name for name in source.by_name if name not in names), target)
+    return Renaming(names, frozenset(source.by_name.keys() - names.keys()), target)
 
 
 def read_map(path: Path) -> dict[str, str]:

@@ -153,7 +153,7 @@ def recipe_of(body, returns=File):
     def tested(reads: Reads, ref: Reference) -> returns:
         return body(reads)
 
-    output = tested(lg.reads(fastq("a.fq")), lg.reference(fasta(a=5)))
+    output = tested(lg.reads(fastq("a.fq"), organism="HCV"), lg.reference(fasta(a=5), organism="HCV"))
     return lg.handle(output[0] if isinstance(output, tuple) else output)
 
 

@@ -70,7 +70,7 @@ def test_a_reference_is_scanned_once_and_remembered(ligase):
     fasta(chr1=50)
     text(
         "pipeline.py",
-        "import ligase as lg\nfrom ligase.kinds import scans\nlg.reference('ref.fa')\nprint('read', scans.counts['hashed'])",
+        "import ligase as lg\nlg.reference('ref.fa')\nprint('read', lg.kinds.scans.counts['hashed'])",
     )
     assert ["read 1" in ligase("check").stderr for _ in range(2)] == [True, False]
 

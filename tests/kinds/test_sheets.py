@@ -23,7 +23,8 @@ def load(content):
         "Run 12, March\n\n" + SHEET.replace("\n", "\n,,,,\n"),
         SHEET.replace("sample,fastq_1,fastq_2,lane,group", "Sample ID,FASTQ 1,Fastq-2,Lane,GROUP").replace(",", " , "),
         SHEET.replace(",,", ",NA,") + "#s9,gone.fq,,1,z\n",
-        '"sample" "fastq_1" "fastq_2" "lane" "group"\n"1" s1 a1.fq a2.fq 1 x\n"2" s1 b1.fq b2.fq 2 x\n"3" 007 c.fq NA 1 y\n',
+        '"sample" "fastq_1" "fastq_2" "lane" "group"\n'
+        '"1" s1 a1.fq a2.fq 1 x\n"2" s1 b1.fq b2.fq 2 x\n"3" 007 c.fq NA 1 y\n',
     ],
 )
 def test_rows_are_lanes_and_other_columns_are_meta_however_the_sheet_was_saved(saved):
@@ -93,3 +94,13 @@ def test_a_step_that_is_given_a_whole_sample_sees_its_lanes_joined():
     cohort = load(SHEET)
     (step,) = lg.Pipeline(gather([cohort["s1"]])).run().steps
     assert step.output.read_text() == "".join(Path(f"run/{name}.fq").read_text() for name in ("a1", "b1", "a2", "b2"))
+
+
+def test_in_a_large_cohort_a_wrong_file_and_a_wrong_mate_are_still_found():
+    rows = [f"s{n},{fastq(f'{n}_1.fq', f'r{n}')},{fastq(f'{n}_2.fq', f'r{n + (n == 250)}')}" for n in range(300)]
+    sheet = text("s.csv", "\n".join(["sample,fastq_1,fastq_2", *rows]))
+    (problem,) = lg.Pipeline([gather([reads]) for reads in lg.sample_sheet(sheet)]).errors()
+    assert (problem.sample, problem.title) == ("s250", "mates out of step")
+    text("299_2.fq", ">a\nACGT\n")
+    with pytest.raises(lg.InputError, match="row 301, column `fastq_2`"):
+        lg.sample_sheet(sheet)

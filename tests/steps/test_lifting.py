@@ -4,7 +4,7 @@ import pytest
 
 import ligase as lg
 from tests.check.files import GRCH38, HG19, bam, bases, bed, fasta, gff, join, problems, refusal, text, vcf
-from tests.steps.test_renaming import converted, failed, rows
+from tests.steps.test_renaming import converted, rows
 
 OLD = bases(300, 5)
 
@@ -79,7 +79,7 @@ def test_real_positions_lift_from_b37_to_grch38(data):
     sites = lg.intervals(bed("a.bed", "7 140453135 140453136", "19 45411940 45411941", "19 45412078 45412079"))
     lifted = lg.liftover(sites, data / "formats/chain/gatk/b37ToHg38.over.chain")
     assert rows(converted(lifted)) == ["chr19 44908683 44908684", "chr19 44908821 44908822", "chr7 140753335 140753336"]
-    assert "different genome builds" in failed(join(lifted, lg.alignment(bam("a.bam", HG19 | {"chr7": 159138663}))))
+    assert refusal(join(lifted, lg.alignment(bam("a.bam", HG19)))).title == "different genome builds"
 
 
 def test_a_chain_for_other_builds_is_refused_as_the_step_is_called(data):
