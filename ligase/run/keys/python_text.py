@@ -162,10 +162,8 @@ class _Finder(ast.NodeVisitor):
         return None
 
     def _called(self, name: str, arguments: list[ast.expr]) -> str | None:
-        if name == "home" and not arguments:
-            return "~"
         if not arguments:
-            return None
+            return {"home": "~", "cwd": ".", "getcwd": "."}.get(name)
         if name == "getenv" and (variable := self.path(arguments[0]) or "").isidentifier():
             return f"${{{variable}:-{self.path(arguments[1]) or '' if arguments[1:] else ''}}}"
         if name in _JOINS or (name == "glob" and len(arguments) == 2):

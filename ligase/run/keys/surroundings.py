@@ -79,30 +79,19 @@ class Surroundings:
         """`beside` is the script that does the mentioning, and `python` its interpreter, if not this process."""
         found = Found()
         foreign = beside is not None and os.path.isabs(beside) and not beside.startswith(self.project + "/")
-        values = set()
         # What an installed script asks of the terminal and the session is no part of its result.
-        for name in () if foreign and install_records(beside or "") else mentions.variables:
-            names = [each for each in self.variables if each.startswith(name[:-1])] if name.endswith("*") else [name]
-            for each in names:
-                if each in self.variables and each not in UNKEYED_VARIABLES:
-                    found.ingredients[f"variable:{each}"] = digest(self.variables[each])
-                    values.add(expanded(f"${each}", self.variables))
-        values = set(filter(os.path.isfile, values)) - {expanded(text, self.variables) for text in mentions.written}
+        variables = [] if foreign and install_records(beside or "") else self._variables(mentions.variables)
+        found.ingredients |= {f"variable:{name}": digest(self.variables[name]) for name in variables}
         for name in mentions.programs:
             if path := self.programs.which(name):
                 found.add(self._once(self._program, name, path, False))
         runners = mentions.programs | mentions.interpreters
         if pythons := list(filter(is_python, runners)):
             python = self._locate(min(pythons)) or python
-        # Of a table's many strings, few start with a name that the project has.
-        texts = mentions.paths if beside else {t for t in mentions.paths if t.partition("/")[0] in self._entries}
-        texts = texts | values | {expanded(text, self.variables) for text in mentions.paths if "$" in text}
-        for text in texts - mentions.written:
-            for word in _readings(text, beside, foreign):
-                if (foreign or files_only) and not os.path.isfile(self._whole(word)):
-                    continue  # a wrapper names whole installations: PYENV_ROOT, JAVA_HOME
-                if word.partition("/")[0] in self._entries and word not in mentions.written:
-                    found.add(self.named(word, python))
+        for word in self._words(mentions, variables, beside, foreign):
+            # A wrapper names whole installations, such as PYENV_ROOT and JAVA_HOME.
+            if not (foreign or files_only) or os.path.isfile(self._whole(word)):
+                found.add(self.named(word, python))
         for code in mentions.python:
             if tree := python_text.parse(code.replace(syntax.SLOT, "_").replace(syntax.UNKNOWN, "_")):
                 python_text.note_module(tree, "", inner := Mentions())
@@ -113,7 +102,25 @@ class Surroundings:
             found.ingredients |= self._r_packages(mentions.r_packages)
         return found
 
+    def _variables(self, names: set[str]) -> list[str]:
+        starts = tuple(name[:-1] for name in names if name.endswith("*"))
+        begun = [name for name in self.variables if name.startswith(starts)] if starts else []
+        return [name for name in (*names, *begun) if name in self.variables and name not in UNKEYED_VARIABLES]
+
     # Files
+
+    def _words(self, mentions: Mentions, variables: list[str], beside: str | None, foreign: bool) -> Iterator[str]:
+        """The mentioned paths that are read, and that start with a name which the project has."""
+        texts = mentions.paths if beside else {t for t in mentions.paths if t.partition("/")[0] in self._entries}
+        texts = texts | {expanded(text, self.variables) for text in mentions.paths if "$" in text}
+        texts.update(filter(os.path.isfile, (expanded(f"${name}", self.variables) for name in variables)))
+        written = {expanded(text, self.variables) for text in mentions.written}
+        # A folder that the step makes is its own: the project's of that name must not be mixed into it.
+        made = tuple(f"{os.path.normpath(text)}/" for text in written if not text.startswith(("/", "..", "~")))
+        for text in texts - written:
+            for word in _readings(text, beside, foreign):
+                if word.partition("/")[0] in self._entries and not f"{os.path.normpath(word)}/".startswith(made):
+                    yield word
 
     def named(self, word: str, python: str | None = None, *, declared: bool = False) -> Found:
         """The files that a word names: one, a folder's, a pattern's, or those of an index that it is the prefix of."""
