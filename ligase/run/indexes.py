@@ -21,7 +21,6 @@ DATA = "data"
 SEQUENCES = "sequences"
 
 _BINNED_LIMIT = 1 << 29  # the longest contig that a .bai or a .tbi can hold
-_LINE = 60
 _PRESETS: dict[str, Any] = {"vcf": "vcf", "bed": "bed", "gff": "gff", "gtf": "gff", "empty": "bed"}
 
 
@@ -55,9 +54,7 @@ class Companion(NamedTuple):
             self._build()
         except (pysam.SamtoolsError, OSError) as error:
             cause = str(error).rpartition("stderr=")[2].replace("\\n", " ").strip("'\" ")
-            raise Failed(
-                f"{cause}. An index needs records sorted by position" if self.format != "fasta" else cause
-            ) from None
+            raise Failed(cause) from None
 
     def _build(self) -> None:
         import pysam
@@ -94,14 +91,9 @@ class Companion(NamedTuple):
             os.symlink("../input", name)
         elif self.format == "sam":
             pysam.view("--no-PG", "-b", "-o", name, "input", catch_stdout=False)
-        elif self.format == "fasta":
-            with pysam.FastxFile("input") as records, open(name, "w") as wrapped:
-                for record in records:
-                    bases = record.sequence or ""
-                    wrapped.write(f">{record.name} {record.comment or ''}".rstrip() + "\n")
-                    wrapped.writelines(bases[at : at + _LINE] + "\n" for at in range(0, len(bases), _LINE))
         else:
-            with formats.open_plain("input") as plain, pysam.BGZFile(name, "wb", None) as recoded:
+            opener: Any = open if self.format == "fasta" else pysam.BGZFile
+            with formats.open_plain("input") as plain, opener(name, "wb") as recoded:
                 shutil.copyfileobj(plain, recoded, 1 << 20)
 
 
@@ -110,11 +102,8 @@ def index_of(scan: Scan) -> Companion:
     facts, content = scan.facts, scan.raw[0]
     reach = max((*(contig.length or 0 for contig in facts.contigs), *(e.end for e in facts.extents)), default=0)
     if form == "fasta":
-        ragged = any(
-            contig.length and not offset[1] for contig, offset in zip(facts.contigs, facts.offsets, strict=False)
-        )
-        recoded = ".fa" if packing == "gzip" or ragged else None
-        fields = (".fai", ".dict", *((".gzi",) if packing == "bgzf" and not recoded else ()))
+        recoded = ".fa" if packing == "gzip" else None
+        fields = (".fai", ".dict", *((".gzi",) if packing == "bgzf" else ()))
         return Companion(form, content, recoded, fields, facts.contigs)
     if form == "cram":
         return Companion(form, content, None, (".crai",))

@@ -143,7 +143,7 @@ class Recorder:
                 "",
                 organism and ", ".join(organism),
                 known.get("build"),
-                lone.name if lone and _ACCESSION.fullmatch(lone.name) else None,
+                next(filter(_ACCESSION.fullmatch, lone.name.split("|")), None) if lone else None,  # or gb|K03455.1|
                 lone.md5 if lone else None,
                 scan.canonical,
                 len(contigs),

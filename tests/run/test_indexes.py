@@ -57,13 +57,6 @@ FAIDX = "samtools faidx {x} c:1-1 | grep -c ^A"
         ("", "intervals('track.bed')", "Intervals", FETCH, "x.bed.gz x.bed.gz.tbi"),
         ("", "intervals('g.gff3')", "Intervals", FETCH, "x.gff3.gz x.gff3.gz.tbi"),
         ("echo stale > ref.fa.fai", "reference('ref.fa')", "Reference", FAIDX, "x.dict x.fa x.fa.fai"),
-        (
-            "echo ACGT >> ref.fa; echo ACGTA >> ref.fa",
-            "reference('ref.fa')",
-            "Reference",
-            FAIDX,
-            "x.dict x.fa x.fa.fai",
-        ),
         ("gzip ref.fa", "reference('ref.fa.gz')", "Reference", FAIDX, "x.dict x.fa x.fa.fai"),
         ("bgzip ref.fa", "reference('ref.fa.gz')", "Reference", FAIDX, "x.dict x.fa.gz x.fa.gz.fai x.fa.gz.gzi"),
     ],
@@ -91,10 +84,10 @@ def test_an_index_is_built_once_for_the_same_bytes_and_again_for_others(files):
 
 
 def test_a_file_that_cannot_be_indexed_fails_its_step_with_the_cause(files):
-    files.write("i.bed", "c\t40\t50\nc\t4\t9\n")
-    [failure] = indexed(files, "intervals('i.bed')", "Intervals", "true").failures
-    assert "i.bed could not be indexed" in failure.error
-    assert "sorted by position" in failure.error
+    files.write("ref.fa", ">c\nAC\nACGT\nA\n")
+    [failure] = indexed(files, "reference('ref.fa')", "Reference", "true").failures
+    assert "ref.fa could not be indexed" in failure.error
+    assert "line length" in failure.error
 
 
 def test_a_cram_that_a_step_wrote_is_read_by_the_next(files):

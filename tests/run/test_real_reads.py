@@ -79,5 +79,6 @@ def test_calls_equal_those_made_by_hand_and_are_cached_by_meaning(project, tmp_p
         "select distinct accession, checksum, length from produced_references"
     )
     header = subprocess.run(["samtools", "dict", fasta], capture_output=True, text=True, check=True).stdout
-    assert f"SN:{accession}\tLN:{length}\tM5:{checksum}" in header
+    assert accession == ("K03455.1" if folder == "hiv" else "NC_045512.2")
+    assert f"LN:{length}\tM5:{checksum}" in header
     assert {"minimap2", "samtools", "bcftools"} <= {tool for (tool,) in project.sql("select tool from produced_tools")}
