@@ -25,7 +25,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/cython-lint ligase/_fast
+	PATH="$(BIN):$$PATH" cython-lint ligase/_fast
 	$(BIN)/lint-imports
 
 # Builds a second copy of the package with the sanitizers, and feeds it damaged files. It needs GCC.

@@ -40,11 +40,16 @@ def fastq(*paths):
 
 
 def vcf(path):
-    return ours(path), {"bcftools view": ["bcftools", "view", "-Ou", "--threads", CORES, path], "inflating": inflating(path)}
+    return ours(path), {
+        "bcftools view": ["bcftools", "view", "-Ou", "--threads", CORES, path],
+        "inflating": inflating(path),
+    }
 
 
 def decoded(path, *reference):
-    return ours(path, *(f"--reference={r}" for r in reference)), {"decoding": [*FLOORS, "decode", CORES, path, *reference]}
+    return ours(path, *(f"--reference={r}" for r in reference)), {
+        "decoding": [*FLOORS, "decode", CORES, path, *reference]
+    }
 
 
 def lines(path):
@@ -104,7 +109,13 @@ if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
         mine, others = measure(case)
         beside = (
-            f"{name} {other.seconds:.3f} s ({other.seconds / mine.seconds:.2f}x ours; ours {mine.seconds / other.seconds:.2f}x)"
+            f"{name}: {other.seconds:.3f} s, {other.seconds / mine.seconds:.2f}x ours "
+            f"(ours {mine.seconds / other.seconds:.2f}x)"
             for name, other in others.items()
         )
-        print(f"{case}: {mine.seconds:.3f} s, {mine.cpu:.2f} s of CPU, {mine.peak_mb:.0f} MB", *beside, sep="\n    ", flush=True)
+        print(
+            f"{case}: {mine.seconds:.3f} s, {mine.cpu:.2f} s of CPU, {mine.peak_mb:.0f} MB",
+            *beside,
+            sep="\n    ",
+            flush=True,
+        )

@@ -84,7 +84,9 @@ def short_alignments(count, binned):
         genome, starts = contig(number), np.sort(rng.integers(1000, CONTIG_LENGTH - 1000, count // CONTIGS))
         for at in range(0, len(starts), step):
             lines, quals = [], qualities(rng, step * READ, binned)
-            for i, (start, name) in enumerate(zip(starts[at : at + step].tolist(), read_names(rng, step), strict=False)):
+            for i, (start, name) in enumerate(
+                zip(starts[at : at + step].tolist(), read_names(rng, step), strict=False)
+            ):
                 seq, cigar, md, edits, roll = genome[start : start + READ], "150M", "150", 0, dice.random()
                 if roll < 0.3:
                     k = int(roll * 490)
@@ -129,10 +131,10 @@ def long_bam(path):
         for number in range(CONTIGS):
             for start in np.sort(rng.integers(CONTIG_LENGTH - 110_000, size=20_000)).tolist():
                 runs = rng.geometric(0.02, int(np.clip(rng.lognormal(5.4, 0.8), 20, 1900))).tolist()
-                length = sum(runs)
+                length, cigar = sum(runs), "M1D".join(map(str, runs))
                 seq = contig(number)[start : start + length]
                 yield (
-                    f"{rng.bytes(16).hex()}\t0\tchr{number + 1}\t{start + 1}\t60\t{'M1D'.join(map(str, runs))}M\t*\t0\t0\t"
+                    f"{rng.bytes(16).hex()}\t0\tchr{number + 1}\t{start + 1}\t60\t{cigar}M\t*\t0\t0\t"
                     f"{seq}\t{qualities(rng, length, False)}\tNM:i:{len(runs)}\tAS:i:{length}\ttp:A:P\tde:f:0.02\n"
                 )
 
@@ -186,8 +188,8 @@ def vcf_lines(sites, samples):
         count, columns = dice.randrange(1, 8), "\t".join(dice.choices(calls, k=samples))
         yield (
             f"chr1\t{site * 50 + dice.randrange(1, 50)}\t.\t{ref}\t{alt}\t{dice.random() * 3000:.2f}\tPASS\t"
-            f"DP={dice.randrange(300)};MQ={dice.random() * 60:.2f};AC={count};AN=8;AF={count / 8};FS={dice.random():.3f}"
-            f"\tGT:AD:DP:PL\t{columns}\n"
+            f"DP={dice.randrange(300)};MQ={dice.random() * 60:.2f};AC={count};AN=8;AF={count / 8};"
+            f"FS={dice.random():.3f}\tGT:AD:DP:PL\t{columns}\n"
         )
 
 

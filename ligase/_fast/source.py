@@ -46,7 +46,7 @@ class Source:
         self._appetite = BLOCK
         self._top_up(BLOCK)
         # Gzip is taken for BGZF until a member turns out not to be a block.
-        self.compression: Compression = "bgzf" if self._unread[:2] == b"\x1f\x8b" else "none"
+        self.compression: Compression = "bgzf" if bytes(self._unread[:2]) == b"\x1f\x8b" else "none"
         self._gzip: _GzipReader | None = None
 
     def take(self, room: memoryview) -> Piece:
@@ -130,7 +130,7 @@ class Source:
                 filled += count
         except EOFError:
             raise Malformed("the gzip data ends early, so the file was cut short") from None
-        except (OSError, isal_zlib.error) as error:
+        except (OSError, isal_zlib.error) as error:  # type: ignore[misc]  # its stub is of an instance
             raise Malformed(f"the gzip data is damaged ({error})") from None
         self.ended = filled < len(room)
         if self.ended:

@@ -14,7 +14,7 @@ from ligase._fast.sorter import DEFAULT_MEMORY
 from ligase.formats.difference import Change, Diff
 from ligase.formats.digest import Field, text
 from ligase.formats.fields import PLACE, Record, record_of
-from ligase.formats.files import Opened, PathLike
+from ligase.formats.files import Opened, PathLike, files_named
 from ligase.formats.hashing import Files, examine_given, files_of, options_for
 from ligase.formats.reading import Options
 from ligase.formats.scanning import Examined, examine
@@ -65,7 +65,7 @@ def diff(
         spools = [stack.enter_context(closing(Spool())) for _ in files]
         sides = [examine_given(f, kind, options._replace(listener=s)) for f, s in zip(files, spools, strict=True)]
         first, second = (side.scan for side in sides)
-        names = [" ".join(map(os.fspath, files_of(side))) for side in (a, b)]
+        names = [files_named(files_of(side)) for side in (a, b)]
         result = Diff(
             names[0],
             names[1],
@@ -73,7 +73,9 @@ def diff(
             (first.kind, second.kind),
             (first.canonical, second.canonical),
             (first.records, second.records),
-            notes=tuple(f"{side}: {note}" for side, scan in zip("ab", (first, second), strict=True) for note in scan.notes),
+            notes=tuple(
+                f"{side}: {note}" for side, scan in zip("ab", (first, second), strict=True) for note in scan.notes
+            ),
         )
         if first.canonical == second.canonical:
             return result._replace(

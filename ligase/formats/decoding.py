@@ -8,84 +8,70 @@ from __future__ import annotations
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from io import FileIO
 from typing import cast
 
 from ligase._fast.pump import PIECE
 from ligase._fast.source import Malformed, Source
 from ligase.errors import LigaseError
+from ligase.formats.faidx import index_fits
 from ligase.formats.files import Opened, PathLike
 from ligase.formats.reading import Options
 
 _CHILD = os.path.join(os.path.dirname(__file__), "decoder.py")
+_REFUSED = "htslib refused: "
+# All but the advice on how a VCF header should declare the reserved keys, on which htslib does not act.
+_REMARK = re.compile(r"^\[[EW]::(?!bcf_hdr_check_sanity)\w+\] (.*)", re.MULTILINE)
+_NOWHERE = os.path.join(os.devnull, "%s")
 
 
 @contextmanager
 def decoded(opened: Opened, source: Source, format: str, options: Options) -> Iterator[Source]:
     """The decoded form of `source`, whose start is held. On leaving, raises `Malformed` if htslib had a complaint."""
-    with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="ligase-", dir=options.spill))
-        complaints = stack.enter_context(tempfile.TemporaryFile(dir=folder))
+    with tempfile.TemporaryDirectory(prefix="ligase-", dir=options.spill) as folder:
         reference = [_staged(options.reference, folder)] if options.reference and format == "cram" else []
-        if opened.regular:
-            opened.file.seek(0)
-        child = subprocess.Popen(
-            [sys.executable, "-P", _CHILD, format, str(options.jobs), *reference],
-            stdin=opened.file if opened.regular else subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=complaints,
-            bufsize=0,
-            # With nowhere else to look up a checksum, htslib asks no server for a CRAM's reference.
-            env={**os.environ, **dict.fromkeys(["REF_PATH", "REF_CACHE"], os.path.join(os.devnull, "%s")), "TMPDIR": folder},
-        )
-        output = _Output(cast(FileIO, child.stdout), opened)
-        feeder = None if opened.regular else _Feeder(source, cast(FileIO, child.stdin))
+        child = _Child(opened, source, [format, str(1 if options.sampling else options.jobs), *reference], folder)
         try:
-            yield Source(output)
+            yield Source(child)
         except Malformed:
-            if not output.ended or not child.wait():  # otherwise the cause is htslib's, and is given below
+            if not child.ended or not child.process.wait():  # otherwise the cause is htslib's, and is given below
                 raise
         finally:
-            if not output.ended:
-                child.kill()
-            output.pipe.close()
-            child.wait()
-            if feeder and not isinstance(sys.exception(), KeyboardInterrupt):
-                feeder.join()
-        if feeder and feeder.failure:
-            raise feeder.failure
-        complaints.seek(0)
-        said = complaints.read(1 << 16).decode(errors="replace")
-        if output.ended:
-            _judge(child.returncode, said, opened.name, format, options)
+            child.close()
+        if child.process.returncode > 0 and format == "sam" and opened.regular and options.jobs > 1:
+            # htslib's threads do not say which line they failed on.
+            child = _Child(opened, source, [format, "1"], folder)
+            try:
+                child.discard_output()
+            finally:
+                child.close()
+        if child.ended:
+            _judge(child.process.returncode, child.said, opened.name, format, options)
 
 
 def _judge(status: int, said: str, name: str, format: str, options: Options) -> None:
-    remarks = re.findall(r"^\[([EW])::\w+\] (.*)", said, re.MULTILINE)
-    refused = status > 0 and "htslib refused: " in said
-    if status and not remarks and not refused:
+    remarks = _REMARK.findall(said)
+    if status and _REFUSED not in said and not remarks:  # no fault of the file's, so nothing to fall back from
         cause = f"signal {-status}" if status < 0 else said.strip().rpartition("\n")[2]
         raise LigaseError(f"cannot decode {name}: the process that runs htslib failed ({cause}).")
     if status and format == "cram" and re.search("reference|MD5", said):
         given = f"{os.fspath(options.reference)} is not" if options.reference else "decoding it needs"
         raise Malformed(f"{given} the reference that it was compressed against (`--reference`, or `reference=`)")
-    if remarks and not (options.sampling and not status):
-        where = re.search(r"at line (\d+)", said)
-        raise Malformed((f"line {int(where[1]):,}: " if where else "") + f"htslib says: {remarks[0][1]}")
-    if refused:
-        raise Malformed(f"htslib says: {said.rpartition('htslib refused: ')[2].strip()}")
+    if status or (remarks and not options.sampling):
+        line = re.search(r"at line (\d+)", said)
+        first = remarks[0] if remarks else said.rpartition(_REFUSED)[2].strip()
+        raise Malformed((f"line {int(line[1]):,}: " if line else "") + f"htslib says: {first}")
 
 
 def _staged(reference: PathLike, folder: str) -> str:
     """A link to the reference, beside which htslib finds an index that is right, or builds one."""
-    from ligase.formats.faidx import index_fits
-
     Opened(reference).file.close()
     link = os.path.join(folder, "reference")
     os.symlink(os.path.abspath(reference), link)
@@ -94,39 +80,66 @@ def _staged(reference: PathLike, folder: str) -> str:
     return link
 
 
-class _Output:
-    """The child's output. The child shares the input's file position, which tells how far it has got."""
+class _Child:
+    """The decoding process, read as a file. It reads a file for itself; a pipe is passed on to it by a thread."""
 
-    def __init__(self, pipe: FileIO, opened: Opened) -> None:
-        self.pipe, self.ended = pipe, False
+    def __init__(self, opened: Opened, source: Source, arguments: list[str], folder: str) -> None:
+        self.ended, self.said = False, ""
         self._opened, self._position = opened, 0
-        with suppress(ImportError, OSError):  # Linux only: fewer, larger reads
-            from fcntl import F_SETPIPE_SZ, fcntl
-
-            fcntl(pipe, F_SETPIPE_SZ, PIECE)
+        self._complaints = os.path.join(folder, "complaints")
+        self._feeder: threading.Thread | None = None
+        self._feeding_failed: Exception | None = None
+        if opened.regular:
+            opened.file.seek(0)
+        # A socket, since a pipe's two ends take turns to copy, which doubles the time for a SAM.
+        self._output, its_end = socket.socketpair()
+        with its_end, open(self._complaints, "wb") as complaints:
+            its_end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, PIECE)
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", _CHILD, *arguments],
+                stdin=opened.file if opened.regular else subprocess.PIPE,
+                stdout=its_end.fileno(),
+                stderr=complaints,
+                bufsize=0,
+                # With nowhere to look up a checksum, htslib asks no server for a CRAM's reference.
+                env={**os.environ, "REF_PATH": _NOWHERE, "REF_CACHE": _NOWHERE, "TMPDIR": folder},
+            )
+        if not opened.regular:
+            self._feeder = threading.Thread(target=self._feed, args=[source], daemon=True)
+            self._feeder.start()
 
     def readinto(self, buffer: memoryview, /) -> int:
-        count = self.pipe.readinto(buffer) or 0
+        count = self._output.recv_into(buffer)
         self.ended = not count
+        # The child shares the file's position, which tells how far it has got.
         before, self._position = self._position, self._opened.file.tell() if self._opened.regular else 0
         self._opened.watch(self._position - before)
         return count
 
+    def discard_output(self) -> None:
+        buffer = memoryview(bytearray(PIECE))
+        while self.readinto(buffer):
+            pass
 
-class _Feeder(threading.Thread):
-    """Passes a pipe on to the child, starting with what has been read of it already."""
+    def close(self) -> None:
+        if not self.ended:
+            self.process.kill()
+        self.process.wait()
+        self._output.close()
+        if self._feeder and not isinstance(sys.exception(), KeyboardInterrupt):
+            self._feeder.join()
+            if self._feeding_failed:
+                raise self._feeding_failed
+        with open(self._complaints, errors="replace") as complaints:
+            start = complaints.read(1 << 16)  # there may be a warning for every record
+            complaints.seek(max(complaints.tell(), os.path.getsize(self._complaints) - (1 << 12)))
+            self.said = start + complaints.read()
 
-    def __init__(self, source: Source, pipe: FileIO) -> None:
-        super().__init__(daemon=True)
-        self.failure: Exception | None = None
-        self._source, self._pipe = source, pipe
-        self.start()
-
-    def run(self) -> None:
+    def _feed(self, source: Source) -> None:
         try:
-            with suppress(BrokenPipeError), self._pipe:
-                while data := memoryview(self._source.read(PIECE)):
-                    while data := data[self._pipe.write(data) :]:
+            with suppress(BrokenPipeError), cast(FileIO, self.process.stdin) as pipe:
+                while data := memoryview(source.read(PIECE)):
+                    while data := data[pipe.write(data) :]:
                         pass
         except Exception as error:
-            self.failure = error
+            self._feeding_failed = error

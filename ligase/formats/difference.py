@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 _MOST_LINES = 10
@@ -49,7 +48,9 @@ class Diff(NamedTuple):
     def _lines(self) -> Iterator[str]:
         yield self.verdict
         for side, name, canonical, records in zip("ab", (self.a, self.b), self.canonical, self.records, strict=True):
-            yield f"  {side}  {name}  canonical {canonical[:12]}" + ("" if records is None else f"  {_records(records)}")
+            yield f"  {side}  {name}  canonical {canonical[:12]}" + (
+                "" if records is None else f"  {_records(records)}"
+            )
         yield from (f"  note: {note}" for note in self.notes)
         if self.verdict == "same meaning":
             yield from (f"  encoding: {item}" for item in self.encoding)
@@ -61,7 +62,7 @@ class Diff(NamedTuple):
             ("b", self.header_only_in_b, self.header_only_in_a),
         ]:
             for line, other in zip(lines[:_MOST_LINES], [*others, *lines], strict=False):
-                yield f"  header, only in {side}:  {_abridged(line, other if len(line) > 2 * _WIDTH else '', 2 * _WIDTH)}"
+                yield f"  header, only in {side}:  {_abridged(line, other, 2 * _WIDTH)}"
             if len(lines) > _MOST_LINES:
                 yield f"  header, only in {side}:  and {len(lines) - _MOST_LINES:,} more"
         if self.verdict == "different" and self.only_in_a is not None and self.only_in_b is not None:
@@ -96,7 +97,8 @@ def _example(change: Change) -> Iterator[str]:
 
 def _abridged(value: str, other: str = "", width: int = _WIDTH) -> str:
     """The part of a long value around where it first differs from `other`, with control characters made visible."""
-    same = len(commonprefix([value, other])) if other != value else 0
-    start = same - width // 3 if same > width - 10 else 0
+    differing = (at for at, (mine, theirs) in enumerate(zip(value, other, strict=False)) if mine != theirs)
+    same = next(differing, min(len(value), len(other))) if other != value else 0
+    start = same - width // 3 if same > width - 10 and len(value) > width else 0
     part = "".join(c if c.isprintable() else " " if c == "\t" else ascii(c)[1:-1] for c in value[start : start + width])
     return (f"({start:,} more) ..." if start else "") + part + ("..." if len(value) > start + width else "")

@@ -62,7 +62,11 @@ def _alignment(message: bytes, facts: Facts) -> Record:
         PLACE: f"{contig + 1}, {mate_contig + 1}",
         **_collected(_tags(message, qualities_at + length)),
     }
-    roles = [role for bit, role in [(64, "mate 1"), (128, "mate 2"), (256, "secondary"), (2048, "supplementary")] if flag & bit]
+    roles = [
+        role
+        for bit, role in [(64, "mate 1"), (128, "mate 2"), (256, "secondary"), (2048, "supplementary")]
+        if flag & bit
+    ]
     return Record(text(message[32:cigar_at].rstrip(b"\0")) + (f" ({', '.join(roles)})" if roles else ""), fields)
 
 
@@ -88,9 +92,17 @@ def _variant(message: bytes, facts: Facts) -> Record:
     chrom, position, id, ref, alt, quality, filters, info, *calls = text(message).split("\t")
     quality = f"just over {quality[1:]}" if quality.startswith(">") else quality[1:]
     entries = (entry.partition("=") for entry in info.split(";") if entry != ".")
-    columns = chain(["FORMAT"], (f"sample {name}" for name in facts.samples), (f"column {n}" for n in count(10 + len(facts.samples))))
+    columns = chain(
+        ["FORMAT"],
+        (f"sample {name}" for name in facts.samples),
+        (f"column {n}" for n in count(10 + len(facts.samples))),
+    )
     fields = {
-        **{"ID": id, "REF": ref, "ALT": alt, "QUAL": quality, "FILTER": filters},
+        "ID": id,
+        "REF": ref,
+        "ALT": alt,
+        "QUAL": quality,
+        "FILTER": filters,
         **_collected((f"INFO/{key}", value if equals else "(set)") for key, equals, value in entries),
         **_collected(zip(columns, calls, strict=False)),
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import FileIO
 from typing import BinaryIO, Self, cast
 
@@ -15,6 +15,10 @@ from ligase.errors import InputError
 
 PathLike = str | os.PathLike[str]
 STDIN = "-"
+
+
+def files_named(paths: Iterable[PathLike], between: str = " ") -> str:
+    return between.join(os.fspath(path) for path in paths)
 
 
 def unreadable(path: PathLike, error: OSError) -> InputError:
@@ -81,4 +85,4 @@ def open_plain(path: PathLike) -> BinaryIO:
         return open(path, "rb")
     from isal import igzip
 
-    return cast(BinaryIO, igzip.IGzipFile(os.fspath(path)))
+    return cast(BinaryIO, igzip.IGzipFile(os.fspath(path)))  # type: ignore[no-untyped-call]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ligase._fast.sorter import DEFAULT_MEMORY, LEAST_MEMORY
 from ligase.errors import UsageError
-from ligase.formats.files import Opened, PathLike
+from ligase.formats.files import Opened, PathLike, files_named
 from ligase.formats.reading import Options
 from ligase.formats.scanning import KINDS, Examined, WrongKind, examine, refusal
 from ligase.notes import Note
@@ -47,7 +47,7 @@ def hash(
     """
     options = options_for(jobs, sort_memory, reference, progress)._replace(surveying=False)
     scan = examine_given(path, kind, options).scan
-    return Hash(" ".join(map(os.fspath, files_of(path))), scan.kind, scan.form, scan.canonical, scan.records, scan.notes)
+    return Hash(files_named(files_of(path)), scan.kind, scan.form, scan.canonical, scan.records, scan.notes)
 
 
 def files_of(path: Files) -> list[PathLike]:
@@ -60,7 +60,9 @@ def options_for(
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs is a number of threads, at least 1, and {jobs} was given.")
     if sort_memory < LEAST_MEMORY:
-        raise UsageError(f"the sort needs at least {LEAST_MEMORY >> 20}M of memory, and {sort_memory:,} bytes were given.")
+        raise UsageError(
+            f"the sort needs at least {LEAST_MEMORY >> 20}M of memory, and {sort_memory:,} bytes were given."
+        )
     if reference is not None:
         Opened(reference).file.close()
     return Options(jobs or available_cores(), sort_memory=sort_memory, reference=reference, watch=progress)

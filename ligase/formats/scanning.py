@@ -18,7 +18,7 @@ from ligase.formats import bam, fasta, fastq, intervals, opaque, vcf
 from ligase.formats.digest import Field, digest_of
 from ligase.formats.encoding import KIND_OF, format_named, identify
 from ligase.formats.facts import Encoding, Facts, Scan
-from ligase.formats.files import Opened, PathLike
+from ligase.formats.files import Opened, PathLike, files_named
 from ligase.formats.reading import Options, Reading
 from ligase.notes import Note
 
@@ -108,7 +108,7 @@ def peek(
 
 def refusal(paths: Sequence[PathLike], kind: str, fault: Malformed) -> InputError:
     remedy = "Check that it is the file you meant" if isinstance(fault, WrongKind) else "Mend it, or fetch it again"
-    return InputError(f"cannot read {' and '.join(map(os.fspath, paths))} as {kind}: {fault}. {remedy}.")
+    return InputError(f"cannot read {files_named(paths, ' and ')} as {kind}: {fault}. {remedy}.")
 
 
 def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Examined:
@@ -121,8 +121,8 @@ def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Ex
         raw = tuple(file.raw_digest() for file in files) if options.surveying or as_bytes else ()
     if as_bytes:
         meaning = [("bytes", bytes.fromhex(digest)) for digest in raw]
-        notes = (Note("bytes-fallback", str(fault)),) if fault else ()
-        return Examined(_scan_of_bytes(kind, encodings, raw, meaning, notes), meaning, [], fault)
+        why = (Note("bytes-fallback", str(fault)),) if fault else ()
+        return Examined(_scan_of_bytes(kind, encodings, raw, meaning, why), meaning, [], fault)
     canonical, layout = digest_of(kind, "canonical", reading.meaning), digest_of(kind, "layout", reading.layout)
     notes = tuple(dict.fromkeys(reading.notes))
     result = Scan(kind, tuple(encodings), raw, "canonical", canonical, layout, reading.records, notes, facts)

@@ -18,7 +18,13 @@ BED = b"c\t1\t2\n"
 
 @pytest.fixture(autouse=True)
 def files(tmp_path):
-    contents = {"a.bam": making.bgzf(BAM), "a.bed": BED, "bad.bed": BED + b"c\n", "r.fq": b"@a\nA\n+\nI\n", "empty": b""}
+    contents = {
+        "a.bam": making.bgzf(BAM),
+        "a.bed": BED,
+        "bad.bed": BED + b"c\n",
+        "r.fq": b"@a\nA\n+\nI\n",
+        "empty": b"",
+    }
     for name, data in contents.items():
         (tmp_path / name).write_bytes(data)
 
@@ -34,7 +40,14 @@ def test_a_line_a_file_and_nothing_is_left_behind(ligase, tmp_path):
 def test_json_has_the_documented_fields(ligase):
     sound, bad = json.loads(ligase("hash", "--json", "a.bed", "bad.bed").stdout)
     digest = model.bed(BED)[0]
-    assert sound == {"path": "a.bed", "kind": "Intervals", "form": "canonical", "canonical": digest, "records": 1, "notes": []}
+    assert sound == {
+        "path": "a.bed",
+        "kind": "Intervals",
+        "form": "canonical",
+        "canonical": digest,
+        "records": 1,
+        "notes": [],
+    }
     assert (bad["form"], bad["records"]) == ("bytes", None)
     assert "line 2: it has fewer than 3 columns" in bad["notes"][0]
 
@@ -90,7 +103,14 @@ def test_any_name_stays_on_one_line(ligase, tmp_path):
 
 @pytest.mark.parametrize(
     "data",
-    [making.bgzf(BAM), making.bgzf(BAM)[:-28], SAM, making.members(SAM, 10**6), b"@SQ\tLN:x\n" + SAM, making.members(BED * 10**5, 10**5)],
+    [
+        making.bgzf(BAM),
+        making.bgzf(BAM)[:-28],
+        SAM,
+        making.members(SAM, 10**6),
+        b"@SQ\tLN:x\n" + SAM,
+        making.members(BED * 10**5, 10**5),
+    ],
     ids=["bam", "cut bam", "sam", "gzipped sam", "bad sam", "bed"],
 )
 def test_a_pipe_hashes_as_a_file_does(ligase, tmp_path, data):

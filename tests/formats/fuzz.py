@@ -20,19 +20,54 @@ from ligase.formats import scan
 from tests.formats import making
 from tests.formats.making import Read
 
-TAGS = (b"ZZZsome text\0", b"NMi" + struct.pack("<i", 3), b"XBBS\2\0\0\0\1\0\2\0", b"XAAx", b"XFf\0\0\0\0", b"ASc\xff", b"XHH1A\0")
+TAGS = (
+    b"ZZZsome text\0",
+    b"NMi" + struct.pack("<i", 3),
+    b"XBBS\2\0\0\0\1\0\2\0",
+    b"XAAx",
+    b"XFf\0\0\0\0",
+    b"ASc\xff",
+    b"XHH1A\0",
+)
 READS = [Read(b"r%02d" % n, tags=TAGS[n:] + TAGS[:n]) for n in range(4)] + making.many_reads(1, length=701)
 READS += [Read(tags=tuple(b"%c%cC\1" % (90 - n // 9, 48 + n % 9) for n in range(70))), Read(tags=TAGS[:1])]
 VARIANTS = [
-    [b"chr1", b"12", b"rs1", b"A", b"C,G", quality, b"q10;low", b"DP=4;A_LONG_KEY_2=1;A_LONG_KEY_1;AF=0.5", b"GT", b"0/1"]
+    [
+        b"chr1",
+        b"12",
+        b"rs1",
+        b"A",
+        b"C,G",
+        quality,
+        b"q10;low",
+        b"DP=4;A_LONG_KEY_2=1;A_LONG_KEY_1;AF=0.5",
+        b"GT",
+        b"0/1",
+    ]
     for quality in (b"30.25", b"1e-30", b"9e14", b".")
 ] + [[b"2", b"1", b".", b"A", b"C", b"1", b".", b"B;A"]]
-FASTQ = [(b"r1/1", b" comment", b"ACGTACGT", b"@III+III"), (b"r2/1", b"", b"", b""), (b"r3", b"", b"AC" * 300, b"I" * 600)]
+FASTQ = [
+    (b"r1/1", b" comment", b"ACGTACGT", b"@III+III"),
+    (b"r2/1", b"", b"", b""),
+    (b"r3", b"", b"AC" * 300, b"I" * 600),
+]
 SEEDS = {
-    "bam": ("Alignment", making.bam([], b"@HD\tSO:queryname\n@RG\tID:a\tSM:s\n"), b"".join(read.packed() for read in READS)),
-    "vcf": ("Variants", making.vcf([], [b'##INFO=<ID=DP,Description="a">', b"##contig=<ID=chr1,length=9>"]), making.tabbed(VARIANTS)),
+    "bam": (
+        "Alignment",
+        making.bam([], b"@HD\tSO:queryname\n@RG\tID:a\tSM:s\n"),
+        b"".join(read.packed() for read in READS),
+    ),
+    "vcf": (
+        "Variants",
+        making.vcf([], [b'##INFO=<ID=DP,Description="a">', b"##contig=<ID=chr1,length=9>"]),
+        making.tabbed(VARIANTS),
+    ),
     "fastq": ("Reads", b"", making.fastq(FASTQ[:2], 4, b"\r\n") + making.fastq(FASTQ)),
-    "fasta": ("Reference", b"", making.fasta([(b"a", b" first", b"ACgt" * 30), (b"b", b"", b""), (b"c", b"", b"N" * 33)], 50)),
+    "fasta": (
+        "Reference",
+        b"",
+        making.fasta([(b"a", b" first", b"ACgt" * 30), (b"b", b"", b""), (b"c", b"", b"N" * 33)], 50),
+    ),
     "bed": ("Intervals", b"", b"track x\n# note\nchr1\t1\t20\tname\r\n\nchr2 5 6\nchr1\t3\t4\t" + b"x" * 90 + b"\n"),
     "gff": ("Intervals", b"", b"##gff-version 3\nc\ts\tgene\t1\t9\t.\t+\t.\tID=a\n###\n##FASTA\n>c\nACGT\n"),
 }
@@ -103,4 +138,4 @@ def fuzz(rounds, seed, folder):
 if __name__ == "__main__":
     rounds, seed = map(int, [*sys.argv[1:], *["300", "0"][len(sys.argv) - 1 :]])
     with tempfile.TemporaryDirectory() as scratch:
-        print(f"{fuzz(rounds, seed, scratch):,} damaged inputs were read without a fault, by {Path(blocks.__file__).parent}")
+        print(f"{fuzz(rounds, seed, scratch):,} damaged inputs were read safely by {Path(blocks.__file__).parent}")

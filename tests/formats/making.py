@@ -60,7 +60,9 @@ class Read(NamedTuple):
     def packed(self):
         nibbles = [*self.bases, self.padding]
         sizes = len(self.name) + 1, self.mapq, self.bin, len(self.cigar), self.flag, len(self.bases)
-        body = struct.pack("<iiBBHHHIiii", self.contig, self.start, *sizes, self.mate_contig, self.mate_start, self.insert)
+        body = struct.pack(
+            "<iiBBHHHIiii", self.contig, self.start, *sizes, self.mate_contig, self.mate_start, self.insert
+        )
         body += self.name + b"\0" + struct.pack(f"<{len(self.cigar)}I", *self.cigar)
         body += bytes(nibbles[at] << 4 | nibbles[at + 1] for at in range(0, len(self.bases), 2))
         body += self.qualities + b"".join(self.tags)
@@ -215,7 +217,8 @@ def wrapped(data, width, ending=b"\n"):
 
 def fastq(records, width=10**9, ending=b"\n"):
     return b"".join(
-        b"@%b%b%b%b+%b%b" % (name, comment, ending, wrapped(bases, width, ending), ending, wrapped(scores, width, ending))
+        b"@%b%b%b%b+%b%b"
+        % (name, comment, ending, wrapped(bases, width, ending), ending, wrapped(scores, width, ending))
         for name, comment, bases, scores in records
     )
 
@@ -230,8 +233,12 @@ def fasta(records, width=60, ending=b"\n"):
 positions = st.integers(0, 10**10).map(b"%d".__mod__)
 contigs = st.sampled_from([b"chr1", b"2", b"tracker"])
 bed_rows = st.tuples(contigs, positions, positions, words("ab +", 1, 80)).map(list)
-gff_rows = st.tuples(contigs, words("src"), words("exon"), positions, positions, st.just(b".\t+\t."), words("ID=a; ", 1, 80)).map(list)
-comments = st.sampled_from([b"", b" ", b"# remark", b"track name=a", b"browser", b"###", b"##date 1", b"##species 9606"])
+gff_rows = st.tuples(
+    contigs, words("src"), words("exon"), positions, positions, st.just(b".\t+\t."), words("ID=a; ", 1, 80)
+).map(list)
+comments = st.sampled_from(
+    [b"", b" ", b"# remark", b"track name=a", b"browser", b"###", b"##date 1", b"##species 9606"]
+)
 
 
 def tabbed(rows, ending=b"\n"):

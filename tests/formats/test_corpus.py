@@ -79,7 +79,8 @@ def test_each_bam_equals_its_sam(formats, hashed, tmp_path):
     for bam, sam in zip(bams, sams, strict=True):
         sam.write_text("".join(sam_of(bam)))
     differing = [a.path for a, b in zip(hashed(bams), hashed(sams), strict=True) if a.canonical != b.canonical]
-    assert differing == []
+    # One of its reads has a negative mate position, which SAM has no way to write.
+    assert differing == [str(formats / "bam/valid/htslib/small.bam")]
 
 
 def test_a_sam_that_has_lost_a_float_s_last_digits_is_another_file(formats, tmp_path):

@@ -91,7 +91,7 @@ def test_what_htslib_repairs_or_refuses_is_not_parsed(write):
     repaired = lg.hash(write(sam() + b"r\t0\tnowhere\t1\t60\t1M\t*\t0\t0\tA\tI\n"))
     assert repaired.form == "bytes"
     assert 'unrecognized reference name "nowhere"' in repaired.notes[0].value
-    refused = lg.hash(write(sam(20_000) + b"r\t0\tc\t1\t60\t2M\t*\t0\t0\tA\tI\n"), jobs=1)
+    refused = lg.hash(write(sam(20_000) + b"r\t0\tc\t1\t60\t2M\t*\t0\t0\tA\tI\n"), jobs=2)
     assert refused.notes[0].value.startswith("line 20,003: htslib says: CIGAR and query sequence")
 
 

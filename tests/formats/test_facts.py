@@ -50,7 +50,11 @@ def test_what_samtools_sorts_by_name_is_in_name_order(write, needs):
 
 
 def test_intervals_are_placed_by_line_across_pieces(scanned):
-    rows = [b"# a comment", *([b"c%d" % (n // 1000), b"%d" % n, b"%d" % (n + 5)] for n in range(200_000)), [b"c3", b"1", b"999999"]]
+    rows = [
+        b"# a comment",
+        *([b"c%d" % (n // 1000), b"%d" % n, b"%d" % (n + 5)] for n in range(200_000)),
+        [b"c3", b"1", b"999999"],
+    ]
     facts = scanned("Intervals", making.tabbed(rows), jobs=3).facts
     assert len(facts.extents) == 200
     assert facts.extents[2:4] == (Extent("c2", 3004, 3001), Extent("c3", 999999, 200_002))
@@ -65,7 +69,10 @@ def test_a_vcf_needs_no_contig_lines(scanned):
 
 def test_a_vcf_of_100_000_samples(write):
     names = b"\t".join(b"sample%d" % n for n in range(100_000))
-    rows = [[b"1", b"%d" % n, b".", b"A", b"C", b".", b".", b".", b"GT:DP", b"\t".join([b"0/1:%d" % n] * 100_000)] for n in range(1, 9)]
+    rows = [
+        [b"1", b"%d" % n, b".", b"A", b"C", b".", b".", b".", b"GT:DP", b"\t".join([b"0/1:%d" % n] * 100_000)]
+        for n in range(1, 9)
+    ]
     path = write(making.bgzf(making.vcf(rows).replace(b"s1\ts2", names)))
     result = scan([path], "Variants", jobs=2)
     assert (result.records, len(result.facts.samples)) == (8, 100_000)
@@ -105,7 +112,9 @@ def test_a_peek_reads_the_start_and_a_scan_finds_what_lies_past_it(write):
 def test_a_reference_s_checksums_and_bases(write, monkeypatch, width, packing):
     monkeypatch.setattr(pump, "PIECE", 1 << 16)
     dice = random.Random(0)
-    sequences = {name: bytes(dice.choices(b"ACgt", k=size)) for name, size in [("a", 200_000), ("b", 0), ("c", 150_000)]}
+    sequences = {
+        name: bytes(dice.choices(b"ACgt", k=size)) for name, size in [("a", 200_000), ("b", 0), ("c", 150_000)]
+    }
     path = write(making.PACKINGS[packing](making.fasta([(n.encode(), b" x", s) for n, s in sequences.items()], width)))
     facts = scan([path], "Reference", jobs=2).facts
     assert facts.contigs == tuple(Contig(n, len(s), hashlib.md5(s.upper()).hexdigest()) for n, s in sequences.items())

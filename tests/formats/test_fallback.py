@@ -32,7 +32,10 @@ CASES = {
     "line 2: it has fewer than 3 columns": ("Intervals", b"c\t1\t2\nc\t1\n"),
     "line 3: columns 2 and 3 are not both whole numbers": ("Intervals", b"chr\tstart\tend\nc\t1\t2\nc\t1e6\t2\n"),
     "line 2: it has fewer than 8 tab-separated columns": ("Intervals", b"##gff-version 3\nc . gene 1 2 . + . a\n"),
-    "line 4: it has fewer than 8 tab-separated columns": ("Variants", making.vcf([ROW, ROW[:7]]).replace(b"s2", b"a.bam")),
+    "line 4: it has fewer than 8 tab-separated columns": (
+        "Variants",
+        making.vcf([ROW, ROW[:7]]).replace(b"s2", b"a.bam"),
+    ),
     "line 3: POS is not a whole number": ("Variants", making.vcf([[b"1", b"x", *ROW[2:]]])),
     "its header has no `#CHROM` line": ("Variants", b"##fileformat=VCFv4.2\n"),
     "it is empty": ("Variants", b""),
@@ -46,7 +49,10 @@ CASES = {
     "it lacks the end-of-file block": ("Alignment", bgzf(SOUND)[:-28]),
     "record 1: it lies on a contig that the header does not list": ("Alignment", bgzf(making.bam([Read(contig=2)]))),
     "record 1: a tag is cut short, or of no known type": ("Alignment", bgzf(making.bam([Read(tags=(b"XXq1",))]))),
-    "record 1: its size is over the limit of 512 MiB": ("Alignment", bgzf(HEADER + struct.pack("<I", 2**31) + bytes(99))),
+    "record 1: its size is over the limit of 512 MiB": (
+        "Alignment",
+        bgzf(HEADER + struct.pack("<I", 2**31) + bytes(99)),
+    ),
     "its header is over the limit of 512 MiB": ("Alignment", bgzf(b"BAM\1" + struct.pack("<I", 2**31))),
     "header is over the limit": ("Alignment", bgzf(b"BAM\1" + struct.pack("<II", 0, 2**31))),
 }

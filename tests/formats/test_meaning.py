@@ -46,7 +46,9 @@ def test_shuffling_tags_never_moves_the_digest_and_changing_any_field_always_doe
     assert canonical("bam", [same]) == canonical("bam", [read])
     changes = [{field: getattr(read, field) + 1} for field in ("flag", "start", "mate_start", "insert")]
     changes += [{field: 1 if getattr(read, field) < 1 else 0} for field in ("contig", "mate_contig", "mapq")]
-    changes += [{field: flipped(getattr(read, field))} for field in ("name", "bases", "qualities") if getattr(read, field)]
+    changes += [
+        {field: flipped(getattr(read, field))} for field in ("name", "bases", "qualities") if getattr(read, field)
+    ]
     changes += [{"cigar": (*read.cigar, 16)}]
     for at, tag in enumerate(read.tags):
         others = read.tags[:at] + read.tags[at + 1 :]
@@ -99,7 +101,11 @@ def test_changing_any_column_of_an_interval_moves_the_digest(canonical, format, 
 def test_changing_a_read_s_name_base_or_quality_moves_the_digest(canonical, read):
     name, comment, bases, scores = read
     assume(bases)
-    changed = [(name + b"x", comment, bases, scores), (name, comment, b"R" + bases[1:], scores), (name, comment, bases, scores[:-1] + b"5")]
+    changed = [
+        (name + b"x", comment, bases, scores),
+        (name, comment, b"R" + bases[1:], scores),
+        (name, comment, bases, scores[:-1] + b"5"),
+    ]
     assert len({canonical("fastq", [each]) for each in [read, *changed]}) == 4
 
 
@@ -113,8 +119,8 @@ def variant(quality=b"30", info=b".", alt=b"C", calls=(b"GT:DP", b"0/1:3", b"0/0
     return [b"chr1", b"5", b".", b"A", alt, quality, b"PASS", info, *calls]
 
 
-def bam(header=b"", reads=(Read(),), **rest):
-    return making.bgzf(making.bam(reads, header, **rest))
+def bam(header=b"", reads=None, **rest):
+    return making.bgzf(making.bam([Read()] if reads is None else reads, header, **rest))
 
 
 def vcf(*header, rows=None, **fields):
@@ -136,8 +142,25 @@ PAIRS = {
     "@SQ order": ("Alignment", bam(reads=()), bam(reads=(), dictionary=making.DICTIONARY[::-1]), "canonical"),
     "an unknown header line": ("Alignment", bam(), bam(b"@XY\tA:1\n"), "canonical"),
     "alignment order": ("Alignment", bam(reads=[A, B]), bam(reads=[B, A]), "layout"),
-    "a repeated tag's order": ("Alignment", *(bam(reads=[Read(tags=(b"XAC\1", b"XAC\2")[::s])]) for s in (1, -1)), "canonical"),
-    "signatures": ("Variants", vcf(), vcf(b"##fileDate=1", b"##source=x", b"##reference=/a.fa", b"##x_viewCommand=v", b"##xVersion=1", b"##GATKCommandLine=<ID=a>", b"##runDate=2"), None),
+    "a repeated tag's order": (
+        "Alignment",
+        *(bam(reads=[Read(tags=(b"XAC\1", b"XAC\2")[::s])]) for s in (1, -1)),
+        "canonical",
+    ),
+    "signatures": (
+        "Variants",
+        vcf(),
+        vcf(
+            b"##fileDate=1",
+            b"##source=x",
+            b"##reference=/a.fa",
+            b"##x_viewCommand=v",
+            b"##xVersion=1",
+            b"##GATKCommandLine=<ID=a>",
+            b"##runDate=2",
+        ),
+        None,
+    ),
     "a key that only looks like a date's": ("Variants", vcf(b"##update=1"), vcf(b"##update=2"), "canonical"),
     "a description": ("Variants", vcf(DP), vcf(DP.replace(b"Depth", b"Reads")), "layout"),
     "a definition's type": ("Variants", vcf(DP), vcf(DP.replace(b"Integer", b"Float")), "canonical"),
@@ -150,7 +173,12 @@ PAIRS = {
     "QUAL's spelling": ("Variants", vcf(quality=b"1000.25"), vcf(quality=b"1.000250e+03"), None),
     "QUAL within a bucket": ("Variants", vcf(quality=b"215.376"), vcf(quality=b"215.375"), "layout"),
     "QUAL on an edge and above it": ("Variants", vcf(quality=b"30"), vcf(quality=b"30.001"), "canonical"),
-    "QUAL on an edge and below it": ("Variants", vcf(quality=b"30.1"), vcf(quality=b"30.09999999999999999"), "canonical"),
+    "QUAL on an edge and below it": (
+        "Variants",
+        vcf(quality=b"30.1"),
+        vcf(quality=b"30.09999999999999999"),
+        "canonical",
+    ),
     "QUAL missing and zero": ("Variants", vcf(quality=b"."), vcf(quality=b"0"), "canonical"),
     "QUAL too large to bucket": ("Variants", vcf(quality=b"1e300"), vcf(quality=b"2e300"), "canonical"),
     "VCF line ends": ("Variants", vcf(), vcf().replace(b"\n", b"\r\n"), "layout"),

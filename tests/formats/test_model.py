@@ -24,7 +24,13 @@ def test_bam(scanned, reads, header, block):
     assert digests(scanned("Alignment", making.bgzf(data, block))) == model.bam(data)
 
 
-@given(st.lists(making.variants() | st.just([]), max_size=12), making.vcf_headers, making.endings, making.packings, st.booleans())
+@given(
+    st.lists(making.variants() | st.just([]), max_size=12),
+    making.vcf_headers,
+    making.endings,
+    making.packings,
+    st.booleans(),
+)
 def test_vcf(scanned, rows, header, ending, pack, unterminated):
     data = making.vcf(rows, header, ending).removesuffix(ending * unterminated)
     assert digests(scanned("Variants", pack(data))) == model.vcf(data)
@@ -79,8 +85,13 @@ def large_files():
 
     # In each, a few records are longer than a piece and its headroom together.
     lengths = [300_000 if n % 700 == 350 else dice.randrange(200) for n in range(1500)]
-    alignments = [making.Read(b"r%d" % n, bases=letters(b"\1\2", size), qualities=bytes(size)) for n, size in enumerate(lengths)]
-    variants = [[b"chr1", b"%d" % n, b".", b"A", b"C", b"9.25", b".", b"B=1;A", letters(b"01", size)] for n, size in enumerate(lengths)]
+    alignments = [
+        making.Read(b"r%d" % n, bases=letters(b"\1\2", size), qualities=bytes(size)) for n, size in enumerate(lengths)
+    ]
+    variants = [
+        [b"chr1", b"%d" % n, b".", b"A", b"C", b"9.25", b".", b"B=1;A", letters(b"01", size)]
+        for n, size in enumerate(lengths)
+    ]
     reads = [(b"r%d" % n, b" c", letters(b"ACGT", size), letters(b"@+I", size)) for n, size in enumerate(lengths)]
     sequences = [(b"s%d" % n, b" about" * (size // 5), letters(b"ACgt", size)) for n, size in enumerate(lengths)]
     rows = [[b"chr1", b"%d" % n, b"9000", letters(b"ab", size)] for n, size in enumerate(lengths)]

@@ -32,7 +32,7 @@ typedef struct {
     uint32_t size, in_place;
 } Span;
 
-/* Where a record lies. `contig` points into the input: at the name, or in a BAM at the record, which opens with its id. */
+/* Where a record lies. `contig` points into the input: at the name, or at a BAM record, which opens with its id. */
 typedef struct {
     const uint8_t *contig;
     uint32_t contig_size, place;

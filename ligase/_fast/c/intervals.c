@@ -61,7 +61,7 @@ const char *bed_kernel(Batch *batch, Text input) {
     return NULL;
 }
 
-/* Directives, and the sequences that may follow `##FASTA`, go to `remarks`: one line each, after its place and a tab. */
+/* Directives, and the sequences that may follow `##FASTA`, go to `remarks`: each line after its place and a tab. */
 static void add_remark(Batch *batch, Text line) {
     char place[24];
     size_t digits = sizeof place;

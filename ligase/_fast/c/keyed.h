@@ -42,8 +42,8 @@ static inline void parts_add(Batch *batch, Parts *parts, Part part) {
     parts->at[parts->count++] = part;
 }
 
-/* The parts' indexes, in sorted order. A tool writes one record's keys as it did the last's, so the sort starts from the
- * last order, and seldom has anything to move. */
+/* The parts' indexes, in sorted order. A tool writes one record's keys as it did the last's, so the sort starts from
+ * the last order, and seldom has anything to move. */
 static inline const uint32_t *parts_order(Batch *batch, Parts all, Buffer *last) {
     Part *parts = all.at;
     size_t count = all.count;

@@ -42,7 +42,7 @@ static inline size_t find_either(Text text, int8_t a, int8_t b) {
     return at;
 }
 
-/* Part of the input, and a vector's worth more if there is that much, which keeps a search off its byte-by-byte tail. */
+/* Part of the input, and a vector more if there is that much, which keeps a search off its byte-by-byte tail. */
 static inline Text onward(const Batch *batch, Text text) {
     return (Text){text.at, text.size + (can_read(batch, text.at, text.size + sizeof(Bytes)) ? sizeof(Bytes) : 0)};
 }
