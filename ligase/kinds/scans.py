@@ -135,6 +135,8 @@ def read(
         cache.put("scans", sizes, "seen")
         for path, stamp, raw in zip(paths, taken, scan.raw, strict=True) if settled else ():
             cache.put("files", os.path.abspath(path), f"{stamp.text} {raw}")
+        if settled:
+            _seen[cache, kind, format, taken, *paths] = Seen(scan, taken)
     return Seen(scan, taken)
 
 

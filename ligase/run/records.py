@@ -32,7 +32,7 @@ from ligase.version import build
 Origins = tuple[list[InputRow], list[ReferenceRow]]
 
 _ACCESSION = re.compile(r"[A-Z]{1,6}_?\d{5,10}(\.\d+)?")
-_LONGEST_DELAY = 0.1
+_LONGEST_DELAY = 0.25
 _PYTHON = ".".join(map(str, sys.version_info[:3]))
 
 
@@ -125,7 +125,7 @@ class Recorder:
                 if noted:
                     workspace.put_details(key, noted)
         ended = time.monotonic()
-        self.due = ended + min(20 * (ended - began), _LONGEST_DELAY)
+        self.due = ended + min(40 * (ended - began), _LONGEST_DELAY)
 
     def _origin(self, source: Source | None, path: object) -> str | None:
         if isinstance(source, Dataset) and str(path).startswith(f"{self._workspace.folder}/"):

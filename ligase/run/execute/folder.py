@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Sequence
-from itertools import accumulate
 
 from ligase import formats
 from ligase.run.execute.attempt import Attempt, Placed
@@ -17,28 +16,30 @@ _BLOCK = 1 << 20
 class Folder:
     """`work` is the step's working directory, and `tmp` its TMPDIR. The rest lies outside both.
 
-    The three folders that every step has are emptied and used again, which takes a fraction of the time.
+    Folders are emptied and used again, since deleting one can take as long as a quick step does.
     """
 
     def __init__(self, root: str) -> None:
         self.root = root
         self.work, self.out, self.tmp = f"{root}/work", f"{root}/work/out", f"{root}/tmp"
         self.script, self.log, self.report = f"{root}/script", f"{root}/log", f"{root}/report"
-        self._shape: object = None
+        self._shape: list[object] = []
+        self._tops: dict[str, object] = {}
+        """The folders in `work` that hold inputs."""
 
     def lay_out(self, attempt: Attempt) -> None:
-        if self._shape is None:
+        if not self._shape:
             remove(self.root)
             for folder in (self.root, self.work, self.out, self.tmp):
                 os.mkdir(folder)
-            self._shape = self._look()
+            self._shape, self._tops = list(map(_look, (self.work, self.out, self.tmp))), {}
         os.chdir(self.work)
-        made = {"", "out"}
-        for name in (*(placed.name for placed in attempt.placed), *attempt.texts):
-            parent = name.rpartition("/")[0]
-            if parent not in made:
-                (os.makedirs if parent.rpartition("/")[0] not in made else os.mkdir)(parent)
-                made.update(accumulate(parent.split("/"), os.path.join))
+        names = (*(placed.name for placed in attempt.placed), *attempt.texts)
+        parents = {name.rpartition("/")[0] for name in names} - {"", "out"}
+        tops = {parent.partition("/")[0] for parent in parents} - {"out"}
+        self._provide(tops)
+        for parent in parents - tops:
+            os.makedirs(parent, exist_ok=True)
         for placed in attempt.placed:
             _place(placed)
         for name, text in attempt.texts.items():
@@ -54,16 +55,35 @@ class Folder:
     def clear(self) -> None:
         """If the step has replaced a folder, perhaps by a link to what is not ours, all are made anew instead."""
         try:
-            if self._look() == self._shape:
-                left = [f"{self.work}/{name}" for name in os.listdir(self.work) if name != "out"]
-                if all(map(remove, [*left, self.report])) and empty(self.out) and empty(self.tmp):
+            kept = [self.out, self.tmp, *(f"{self.work}/{name}" for name in self._tops)]
+            if list(map(_look, [self.work, *kept])) == [*self._shape, *self._tops.values()]:
+                left = [
+                    f"{self.work}/{name}" for name in os.listdir(self.work) if name != "out" and name not in self._tops
+                ]
+                if all(map(remove, [*left, self.report])) and all(map(empty, kept)):
                     return
         except OSError:
             pass
-        self._shape = None
+        self._shape = []
 
-    def _look(self) -> object:
-        return [os.lstat(folder)[:2] for folder in (self.work, self.out, self.tmp)]
+    def _provide(self, tops: set[str]) -> None:
+        """Leave in the working directory these empty folders and no others."""
+        spare = [name for name in self._tops if name not in tops]
+        for name in tops - self._tops.keys():
+            if spare:
+                os.rename(spare[-1], name)
+                self._tops[name] = self._tops.pop(spare.pop())
+            else:
+                os.mkdir(name)
+                self._tops[name] = _look(name)
+        for name in spare:
+            os.rmdir(name)
+            del self._tops[name]
+
+
+def _look(folder: str) -> object:
+    """Its mode and inode."""
+    return os.lstat(folder)[:2]
 
 
 def write(path: str, text: str, *, overwriting: bool = False) -> None:
