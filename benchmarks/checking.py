@@ -88,7 +88,7 @@ def write_cohort(folder, samples):
 
 
 def against_snakemake(rounds=3):
-    """Seconds for a first check of 10,000 samples, for another, and for Snakemake's dry run of 1,000, loud and quiet."""
+    """Seconds for a first check of 10,000 samples, for another, and for Snakemake's dry run of 1,000 (and quiet)."""
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs = write_cohort(Path(scratch, "ours"), 10_000), write_cohort(Path(scratch, "theirs"), 1000)
         first = ["sh", "-c", 'exec "$0" check "$1" --cache "$(mktemp -d -p "$2")"', LIGASE, ours, scratch]

@@ -14,10 +14,11 @@ from ligase.errors import UsageError
 from ligase.formats.encoding import KIND_OF, format_named
 from ligase.formats.files import PathLike
 from ligase.graph.profiles import Gap, Known
-from ligase.kinds import loaders
+from ligase.kinds import loaders, reading
 from ligase.kinds.datasets import KINDS, Dataset
 from ligase.kinds.reading import Evidence
 from ligase.notes import Note
+from ligase.units import available_cores
 
 _TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods")
 
@@ -53,12 +54,12 @@ class Inspection:
 def inspect(
     path: PathLike | Dataset, *, kind: type[Dataset] | str | None = None, reference: PathLike | None = None
 ) -> Inspection:
-    """The dimensions of a file, or of a loaded dataset with its declarations. It reads what `check` would read."""
+    """The dimensions of a file, or of a loaded dataset with its declarations."""
     if isinstance(path, Dataset):
         dataset, evidence = path, inputs.sampled(path)
     else:
         located = loaders.locate(path, folder=os.path.isdir(path))
-        dataset = _kind(located, kind)((located,), shown=os.fspath(path))
+        dataset = _kind(located, kind)((located,), shown=os.path.expanduser(path))
         evidence = [] if dataset.kind in OPAQUE else [_read(dataset, reference)]
     profile, _ = inputs.profile(dataset, evidence)
     if dataset.kind == "Reads" and not isinstance(path, Dataset):
@@ -85,7 +86,7 @@ def _read(dataset: Dataset, reference: PathLike | None) -> Evidence:
     """Without the cache, which a look at a file should not leave behind."""
     facts = formats.peek([dataset.shown], dataset.kind, reference=reference)
     if dataset.kind in ("Reference", "Intervals"):
-        facts = formats.scan(dataset.paths, dataset.kind, jobs=os.cpu_count() or 1).facts
+        facts = reading.parsed(dataset, formats.scan(dataset.paths, dataset.kind, jobs=available_cores()))
     return Evidence(facts, formats.sniff(dataset.path).format, dataset.paths)
 
 

@@ -17,7 +17,7 @@ from ligase.check.problems import Problem
 from ligase.dimensions import builds, genomes, renaming
 from ligase.dimensions.conversions import search
 from ligase.dimensions.genomes import Relation
-from ligase.dimensions.naming import by_stem
+from ligase.dimensions.naming import CHROMOSOMAL, by_stem, convention
 from ligase.dimensions.values import FACETS, ONE_BASED, OPAQUE, Genome, abridge
 from ligase.formats.facts import Extent
 from ligase.graph.profiles import Known, agree, value_of
@@ -41,7 +41,12 @@ _WORDING = {
         "different contig naming",
         "Tools would find no overlap, and not say so.",
     ),
-    "disjoint": ("contig_naming", "contig_naming", "different contig naming", "They have no contig in common."),
+    "disjoint": (
+        "contig_naming",
+        "contig_naming",
+        "no contig in common",
+        "The contig naming differs, or the genome.",
+    ),
     "sequence": (
         "reference",
         "",
@@ -158,6 +163,8 @@ def _compare(join: Join, mine: list[Input], theirs: list[Input]) -> list[Problem
         mine_build, their_build = value_of(one.profile, "build"), value_of(other.profile, "build")
         if mine_build and their_build and not agree("build", mine_build, their_build):
             dimension, crosses, title, consequence = _WORDING["length"]
+        elif verdict.cause == "missing" and one.kind == "Variants":
+            crosses, consequence = "contig_naming", f"{consequence} Renaming to it leaves such contigs out."
         elif verdict.cause == "length" and not (mine_build or their_build):
             title = "different references"
         parts = [(_several(mine), verdict.first), (_several(theirs), verdict.second)]
@@ -186,7 +193,8 @@ def _remedy(consequence: str, crosses: str, one: Input, other: Input) -> str:
     """What would go wrong, and the conversion that would mend it, if there is one."""
     for data, target in ((one, other), (other, one)):
         if call := _conversion(crosses, data, target):
-            return f"{consequence} Pass files of one reference, or convert `{data.name}` with\n    {call}"
+            proviso = "if they are one sequence, " if "to={" in call else ""
+            return f"{consequence} Pass files of one reference, or {proviso}convert `{data.name}` with\n    {call}"
     if (one.kind, other.kind) == ("Alignment", "Reference"):
         return f"{consequence} Align to this reference, or pass the one that the reads were aligned to. {_ON_PURPOSE}"
     return f"{consequence} Pass files of one reference. {_ON_PURPOSE}"
@@ -200,8 +208,11 @@ def _conversion(crosses: str, data: Input, target: Input) -> str | None:
     name, to = (str(party._replace(alike=0)) for party in (data, target))
     if crosses == "contig_naming":
         mine, theirs = _genome(data), _genome(target)
-        if not renaming.to_genome(mine, theirs):  # nothing shows that they are the same, so only the user can say
-            old, new = mine.contigs[0][0], theirs.contigs[0][0] if len(theirs.contigs) == 1 else "..."
+        if not renaming.to_genome(mine, theirs):
+            # Nothing shows that they are one sequence. Where nothing shows otherwise either, the user may know.
+            (old, length, _), (new, other_length, _) = mine.contigs[0], theirs.contigs[0]
+            if len(mine.contigs + theirs.contigs) > 2 or (length and other_length) or convention(mine) in CHROMOSOMAL:
+                return None
             to = json.dumps({old: new})
         return row.call.format(data=name, target=f", to={to}")
     if data.kind == "Intervals" and value_of(data.profile, "coordinates") == ONE_BASED:

@@ -71,7 +71,7 @@ def organism(join: Join) -> Iterator[Problem]:
     if {"Reads", "Reference"} <= {each.kind for each in parties}:
         for party in parties:
             if party.kind in ("Reads", "Reference") and not isinstance(party.profile.get("organism"), Known):
-                yield from undeclared(join, party, "organism", "Reads align to the wrong genome without complaint.")
+                yield from undeclared(join, party, "organism", "An aligner would not notice the wrong genome.")
     known = _lists_of_references_united([each for each in parties if value_of(each.profile, "organism")])
     for one, other in references.disagreements(known, "organism"):
         mine, theirs = value_of(one.profile, "organism"), value_of(other.profile, "organism")
@@ -79,11 +79,7 @@ def organism(join: Join) -> Iterator[Problem]:
             (party, names) for party, names in ((one, mine.without(theirs)), (other, theirs.without(mine))) if names
         ]
         lists = ", and ".join(f"`{party.name}` also lists {abridge(names)}" for party, names in extra)
-        advice = (
-            f"{lists}."
-            if mine.keys & theirs.keys
-            else "Names are compared as written: one organism needs one spelling."
-        )
+        advice = f"{lists}." if mine.keys & theirs.keys else "Pass the data of one organism, under one spelling."
         parts = [(one, str(mine)), (other, str(theirs))]
         yield join.problem("organism", "different organisms", parts, f"{advice} {_unrelated('organism')}")
 

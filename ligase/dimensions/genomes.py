@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ligase.dimensions import builds
-from ligase.dimensions.naming import MITOCHONDRION, by_stem, convention, stem
+from ligase.dimensions.naming import CHROMOSOMAL, MITOCHONDRION, by_stem, convention, stem
 from ligase.dimensions.values import Genome, Sequence, abridge
 
 
@@ -99,8 +99,8 @@ def _should_meet(first: Genome, second: Genome, relation: Relation) -> bool:
     """Whether sharing no contig is a fault. A file of chr1 and a file of chr2 share none, and are fine."""
     alike = convention(first) == convention(second)
     if not (first.complete and second.complete):
-        return not alike and {convention(first), convention(second)} == {"UCSC", "Ensembl"}
-    return relation is not Relation.COMPATIBLE or not (alike and convention(first) in ("UCSC", "Ensembl"))
+        return not alike and {convention(first), convention(second)} == set(CHROMOSOMAL)
+    return relation is not Relation.COMPATIBLE or not (alike and convention(first) in CHROMOSOMAL)
 
 
 @lru_cache(maxsize=256)

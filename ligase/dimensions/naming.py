@@ -10,6 +10,8 @@ from pathlib import Path
 from ligase.dimensions.values import Genome
 
 MITOCHONDRION = "m"
+CHROMOSOMAL = ("UCSC", "Ensembl")
+"""The conventions that name chromosomes, rather than records in an archive."""
 _MITOCHONDRIAL = ("m", "mt", "mito", "nc_012920", "j01415", "nc_001807", "nc_005089", "ay172335", "cp068254")
 _ACCESSION = re.compile(r"([a-z]{1,6}(?:_[a-z]{0,6})?\d{5,10})(?:[.v]\d+)?", re.IGNORECASE)
 _UCSC_SCAFFOLD = re.compile(r"chr[^_]+_([a-z]{2,4}\d{6,9})(?:v(\d+))?(?:_(?:random|alt|fix|decoy))?", re.IGNORECASE)
@@ -51,7 +53,7 @@ def _style(name: str) -> str:
 def convention(genome: Genome) -> str:
     """`UCSC`, `Ensembl`, `accession` or `other`. Chromosomes decide it, since scaffolds go by accession anywhere."""
     counts = Counter(map(_style, genome.by_name))
-    named = max(("UCSC", "Ensembl"), key=counts.__getitem__)
+    named = max(CHROMOSOMAL, key=counts.__getitem__)
     return named if counts[named] else max(("accession", "other"), key=counts.__getitem__)
 
 

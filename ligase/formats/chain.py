@@ -25,7 +25,7 @@ class Sides(NamedTuple):
 def _verified(path: Path, shown: str, old: dict[str, Sequence], new: dict[str, Sequence]) -> Iterator[str]:
     """The chains, spaced as the library wants them. Each one's blocks must add up to what its header says."""
     left: list[int] | None = None
-    number = 0
+    number = 1
     try:
         for number, line in enumerate(lines.read(path), 1):
             words = line.removeprefix("\ufeff").split()

@@ -25,12 +25,12 @@ CONTIG_LINE = re.compile(r"(##contig=<(?:.*?,)?ID=)([^,>]+)(.*)", re.DOTALL)
 @contextmanager
 def opened(path: PathLike) -> Iterator[BinaryIO]:
     """`open_plain`, with a message for a file that fails part of the way through."""
-    from isal import isal_zlib
+    from isal.igzip_lib import IsalError
 
     try:
         with open_plain(path) as file:
             yield file
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, IsalError) as error:
         raise InputError(f"cannot read {os.fspath(path)}: it is damaged or cut short ({error}).") from None
 
 

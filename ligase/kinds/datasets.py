@@ -139,7 +139,7 @@ class Dataset:
         return str(self.path)
 
     def __str__(self) -> str:
-        return str(self.path)
+        return " ".join(map(str, self.paths or (self._file(0),)))
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.shown}>"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import stat
+from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
 from ligase import formats
 from ligase.errors import InputError
-from ligase.formats.facts import Contig, Facts
+from ligase.formats.facts import Contig, Facts, Scan
 from ligase.formats.files import unreadable
 from ligase.formats.glance import first_reads
 from ligase.kinds import scans
@@ -33,6 +34,7 @@ class Evidence(NamedTuple):
 
 
 _read: dict[object, tuple[int, Evidence]] = {}
+_dictionaries: deque[tuple[Contig, ...]] = deque(maxlen=8)
 
 
 def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) -> os.stat_result:
@@ -59,7 +61,7 @@ def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) ->
 def read(dataset: Dataset, among: int = 1) -> Evidence:
     """What can be known of one lane in a time that does not grow with a BAM or a FASTQ.
 
-    `among` is how many lanes are being loaded. A file is read again only if it has changed, as it may between two runs in a notebook.
+    `among` is how many lanes are being loaded. A file is read again only if it has changed, as it may in a notebook.
     """
     files = tuple(map(str, dataset.paths))
     states = [status(file, file) for file in files]
@@ -69,9 +71,19 @@ def read(dataset: Dataset, among: int = 1) -> Evidence:
     passes, known = _read.get(name, (0, None))
     if known is None or not (known.facts.complete or passes == scans.counts["hashed"]):
         facts, format = _facts(dataset, sum(each.st_size for each in states), among)
+        facts = facts._replace(contigs=_shared(facts.contigs)) if facts.contigs else facts
         known = Evidence(facts, format, dataset.paths, len(stamp) == 2 and stamp[0] == stamp[1])
         _read[name] = scans.counts["hashed"], known
     return known
+
+
+def _shared(contigs: tuple[Contig, ...]) -> tuple[Contig, ...]:
+    """One copy of a dictionary, which may have thousands of contigs, for all of a cohort's files."""
+    for known in _dictionaries:
+        if known is contigs or known == contigs:
+            return known
+    _dictionaries.appendleft(contigs)
+    return contigs
 
 
 def in_full(dataset: Dataset) -> Facts:
@@ -97,15 +109,20 @@ def _facts(dataset: Dataset, size: int, among: int) -> tuple[Facts, str | None]:
     facts = scans.facts_of(paths, kind, format=format, reference=reference)
     if kind == "Reference" or (kind == "Intervals" and size < _READ_WHOLE_BELOW):
         scan = scans.scan_of(paths, kind, format=format)
-        if scan.form == "bytes":
-            causes = "; ".join(note.value for note in scan.notes if note.code == "bytes-fallback")
-            raise InputError(f"cannot read {dataset.shown} as {kind}: {causes}. Mend it, or fetch it again.")
-        if kind == "Reference" and not scan.facts.contigs:
-            raise InputError(f"cannot read {dataset.shown} as Reference: it is empty, with no sequence in it.")
-        return scan.facts, scan.encodings[0].format
+        return parsed(dataset, scan), scan.encodings[0].format
     if kind in ("Intervals", "Variants") or (kind == "Alignment" and not facts.extents):
         found = formats.sniff(paths[0]).format
         if found == "empty" and kind != "Intervals":
             raise InputError(f"cannot read {dataset.shown} as {kind}: it is empty, without even a header.")
         return facts, found
     return facts, None if size else "empty"
+
+
+def parsed(dataset: Dataset, scan: Scan) -> Facts:
+    """The facts of a file whose records are all that it has to be checked by, and which must therefore parse."""
+    if scan.form == "bytes":
+        causes = "; ".join(note.value for note in scan.notes if note.code == "bytes-fallback")
+        raise InputError(f"cannot read {dataset.shown} as {dataset.kind}: {causes}. Mend it, or fetch it again.")
+    if dataset.kind == "Reference" and not scan.facts.contigs:
+        raise InputError(f"cannot read {dataset.shown} as Reference: it is empty, with no sequence in it.")
+    return scan.facts

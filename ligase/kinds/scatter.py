@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ligase import formats
 from ligase.errors import UsageError
-from ligase.formats.encoding import is_bed_heading
+from ligase.formats import lines
 from ligase.kinds import reading, scans
 from ligase.kinds.datasets import ContigName, Intervals, Reference
 
@@ -21,18 +20,16 @@ def contigs_of(reference: Reference) -> tuple[ContigName, ...]:
 
 
 def split(intervals: Intervals, n: int) -> list[Intervals]:
-    """Parts are cut only between records that do not overlap, so no position lies in two and no gene is cut up."""
+    """Parts are cut only between records that do not overlap, so no position lies in two."""
     if type(n) is not int or n < 1:
         raise UsageError(f"split takes a number of parts, at least 1, not {n!r}.")
-    with formats.open_plain(intervals.path) as file:
-        lines = file.read().splitlines(keepends=True)
     format = reading.read(intervals).format
-    heading, runs = _runs(lines, bed=format == "bed")
+    heading, runs = _runs(list(lines.read(intervals.path)), bed=format == "bed")
     if not runs:
         return [intervals]
     n = min(n, len(runs))
     total, covered = sum(size for size, _ in runs), 0
-    parts: list[list[bytes]] = [[]]
+    parts: list[list[str]] = [[]]
     for index, (size, records) in enumerate(runs):
         is_full = covered + size / 2 > total * len(parts) / n or len(runs) - index <= n - len(parts)
         if parts[-1] and is_full and len(parts) < n:
@@ -43,7 +40,7 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
     return [
         replace(
             intervals,
-            paths=(scans.keep(b"".join(heading + part), suffix),),
+            paths=(scans.keep("\n".join([*heading, *part, ""]).encode(errors="surrogateescape"), suffix),),
             shown=f"{intervals.shown}.part{number:0{len(str(n))}}",
             whole=intervals.whole or intervals,
         )
@@ -51,20 +48,20 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
     ]
 
 
-def _runs(lines: list[bytes], bed: bool) -> tuple[list[bytes], list[tuple[int, list[bytes]]]]:
+def _runs(text: list[str], bed: bool) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The lines above the records; and each run of overlapping records, with the bases that it covers."""
-    heading: list[bytes] = []
-    spans: dict[bytes, list[tuple[int, int, int]]] = {}
-    for index, line in enumerate(lines):
-        if line.startswith((b"##FASTA", b">")):
+    heading: list[str] = []
+    spans: dict[str, list[tuple[int, int, int]]] = {}
+    for index, line in enumerate(text):
+        if line.startswith(("##FASTA", ">")):
             break
-        if line.startswith((b"#", b"track ", b"browser ")) or not line.strip() or is_bed_heading(line) * (not spans):
+        if lines.is_remark(line):
             heading += [] if spans else [line]
             continue
-        cells = line.split() if bed else line.split(b"\t")
+        cells = line.split() if bed else line.split("\t")
         start, end = (int(cells[1]), int(cells[2])) if bed else (int(cells[3]) - 1, int(cells[4]))
         spans.setdefault(cells[0], []).append((start, end, index))
-    runs: list[tuple[int, list[bytes]]] = []
+    runs: list[tuple[int, list[str]]] = []
     for records in spans.values():
         groups: list[list[int]] = []
         bounds: list[list[int]] = []
@@ -75,5 +72,5 @@ def _runs(lines: list[bytes], bed: bool) -> tuple[list[bytes], list[tuple[int, l
             groups[-1].append(index)
             bounds[-1][1] = max(bounds[-1][1], end)
         for (start, end), group in zip(bounds, groups, strict=True):
-            runs.append((end - start, [lines[index].rstrip(b"\r\n") + b"\n" for index in sorted(group)]))
+            runs.append((end - start, [text[index] for index in sorted(group)]))
     return heading, runs

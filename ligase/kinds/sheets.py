@@ -101,8 +101,8 @@ class _Reader:
             r for r in _KINDS if r in self.roles
         )
         self.kind = _KINDS[self.role]
-        if "build" in declared and self.kind is Reads:
-            raise InputError(f"{name} lists reads, which lie on no build. Give build= to the reference.")
+        if self.kind is Reads and ("build" in declared or reference):
+            raise InputError(f"{name} lists reads, which lie on no reference yet. Leave out build= and reference=.")
         own = [role for role in self.roles if role == "sample" or _KINDS.get(role, Reads) is self.kind]
         self.others = [(cell, at) for at, cell in enumerate(header) if cell and at not in map(self.roles.get, own)]
         self.folder, self.cwd = os.path.dirname(name), os.getcwd()

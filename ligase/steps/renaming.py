@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
 from ligase.dimensions import renaming
-from ligase.dimensions.naming import convention
+from ligase.dimensions.naming import CHROMOSOMAL, convention
 from ligase.dimensions.renaming import Renaming
 from ligase.dimensions.values import Genome, abridge, declare
 from ligase.errors import InputError, UsageError
@@ -88,7 +88,7 @@ def _plan(kind: str, source: Genome, to: Any, build: str | None) -> Renaming:
     if to.kind not in ("Reference", "Alignment"):
         # Such a file names only the contigs that it has records on, so the rest follow its convention.
         style = convention(target)
-        return Renaming((renaming.to_style(source, style, build) if style in ("UCSC", "Ensembl") else {}) | names)
+        return Renaming((renaming.to_style(source, style, build) if style in CHROMOSOMAL else {}) | names)
     if kind == "Reference":  # with a sequence less, reads would align differently
         return Renaming(names)
     return Renaming(names, frozenset(source.by_name.keys() - names.keys()), target)

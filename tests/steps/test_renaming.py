@@ -42,6 +42,14 @@ def test_unrelated_names_are_not_guessed_at_and_the_refusal_prints_a_map():
     assert rows(converted(eval(call))) == ["NC_045512.2 0 5"]
 
 
+def test_no_map_is_suggested_between_sequences_of_different_lengths(data):
+    pol, whole = (
+        lg.alignment(data / "hiv/reads/hydra_K103N.hxb2_pol.bam"),
+        lg.reference(data / "hiv/reference/HXB2.fasta"),
+    )
+    assert "rename_contigs" not in refusal(join(pol, whole)).remedy
+
+
 def test_a_contig_of_another_name_is_matched_by_a_length_that_no_other_has():
     aln = lg.alignment(bam("a.bam", {"MN908947.3": 50}, "MN908947.3 5"))
     step = converted(lg.rename_contigs(aln, to=lg.reference(fasta(**{"NC_045512.2": 50}))))
