@@ -4,9 +4,9 @@ A format's module reads the header, says which of it is meaning and which layout
 `scanning` chooses the module and makes the digests; `docs/digests.md` defines every byte that goes into them.
 """
 
+from ligase.formats.bases import read_bases
 from ligase.formats.digest import RULES_VERSION
 from ligase.formats.encoding import sniff
-from ligase.formats.fasta import read_bases
 from ligase.formats.files import open_plain
 from ligase.formats.scanning import peek, scan
 

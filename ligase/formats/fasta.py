@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
-from itertools import accumulate
+from collections.abc import Sequence
+from functools import partial
 
 from blake3 import blake3
 
@@ -15,7 +12,6 @@ from ligase._fast.records import Batch
 from ligase._fast.source import Malformed, Source
 from ligase.formats.digest import text
 from ligase.formats.facts import Contig, Facts
-from ligase.formats.files import PathLike, open_plain
 from ligase.formats.reading import Reading
 
 
@@ -76,36 +72,3 @@ class _Sequences:
         self._total += len(bases)
         if self._md5:
             self._md5.update(bases)
-
-
-def read_bases(path: PathLike, facts: Facts, wanted: Iterable[tuple[str, int, int]]) -> list[str | None]:
-    """The bases of each (contig, position from 1, length), or `None` where the reference has no such stretch."""
-    starts = accumulate((contig.length or 0 for contig in facts.contigs), initial=0)
-    spans = {contig.name: (start, contig.length or 0) for contig, start in zip(facts.contigs, starts, strict=False)}
-    status = os.stat(path)
-    version = status.st_ino, status.st_size, status.st_ctime_ns
-    found: list[str | None] = []
-    for name, position, length in wanted:
-        start, size = spans.get(name, (0, 0))
-        if position < 1 or position - 1 + length > size:
-            found.append(None)
-            continue
-        at, bases = start + position - 1, b""
-        part = bisect_right(facts.offsets, at, key=lambda offset: offset[0]) - 1
-        while len(bases) < length and part < len(facts.offsets):
-            before, first_byte = facts.offsets[part]
-            part += 1
-            count = facts.offsets[part][1] - first_byte if part < len(facts.offsets) else -1
-            skipped = at + len(bases) - before
-            bases += _bases_at(os.fspath(path), version, first_byte, count)[skipped : skipped + length - len(bases)]
-        found.append(bases.decode())
-    return found
-
-
-@lru_cache(maxsize=32)
-def _bases_at(path: str, _version: object, first_byte: int, count: int) -> bytes:
-    with open_plain(path) as file:
-        file.seek(first_byte)
-        batch = Batch("fasta")
-        batch.fill(bytearray(file.read(count)))
-    return batch.bases.tobytes()

@@ -108,7 +108,9 @@ def test_a_peek_reads_the_start_and_a_scan_finds_what_lies_past_it(write):
     assert scan([first, second], "Reads", jobs=3).facts.mates == Mismatch(50_001, "read50000", "stray")
 
 
-@pytest.mark.parametrize(("width", "packing"), [(60, "plain"), (10**9, "plain"), (77, "bgzf")])
+@pytest.mark.parametrize(
+    ("width", "packing"), [(60, "plain"), (10**9, "plain"), (77, "bgzf"), (60, "gzip"), (60, "bgzf then gzip")]
+)
 def test_a_reference_s_checksums_and_bases(write, monkeypatch, width, packing):
     monkeypatch.setattr(pump, "PIECE", 1 << 16)
     dice = random.Random(0)
