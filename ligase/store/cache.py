@@ -18,7 +18,7 @@ from zlib import crc32
 
 import apsw
 
-from ligase.store.errors import StoreError
+from ligase.store.errors import StoreError, unusable
 
 Table = Literal[
     "versions",  # table: the format that its rows were written in
@@ -64,6 +64,7 @@ class Cache:
             cause = error.strerror if isinstance(error, OSError) else error
             raise StoreError(f"cannot keep a cache in {folder}: {cause}. Name another folder with --cache") from None
         self._db.set_busy_timeout(60_000)
+        self._db.transaction_mode = "IMMEDIATE"
         self._guarded(self._lay_out)
         self._inode = os.stat(self._path).st_ino if folder else 0
 
@@ -76,13 +77,10 @@ class Cache:
 
     def require(self, versions: Mapping[Table, object]) -> None:
         """Empty each of these tables whose rows were written under another version."""
-        for table, version in versions.items():
-            self._versions[table] = str(version)
-            if self.get("versions", table) != str(version):
-                self._guarded(self._db.execute, f"DELETE FROM {table}")
-                self._mirrors.pop(table, None)
-                self.put("versions", table, str(version))
-                self.flush()
+        self._versions |= {table: str(version) for table, version in versions.items()}
+        if any(self.get("versions", table) != self._versions[table] for table in versions):
+            self.flush()
+            self._guarded(self._renew, versions)
 
     def get(self, table: Table, name: str) -> str | None:
         held = self._held[table]
@@ -171,6 +169,15 @@ class Cache:
     def _fetch(self, query: str, values: tuple[str | bytes, ...]) -> list[Any]:
         return self._db.execute(query, values).fetchall()
 
+    def _renew(self, tables: Iterable[Table]) -> None:
+        with self._db:  # asked again under the lock, or a run that starts beside another could empty its tables
+            for table in tables:
+                name, version = _bytes(table), _bytes(self._versions[table])
+                row = (name, version, crc32(version, crc32(name)))
+                if self._fetch("SELECT * FROM versions WHERE name = ?", (name,)) != [row]:
+                    self._db.execute(f"DELETE FROM {table}; INSERT OR REPLACE INTO versions VALUES (?, ?, ?)", row)
+                    self._mirrors.pop(table, None)
+
     def _write(self) -> None:
         with self._db:
             for table, rows in self._held.items():
@@ -191,7 +198,7 @@ class Cache:
                     self._reset()
                     return action(*arguments)
             except apsw.Error as error:
-                raise StoreError(f"cannot use {self._path}: {error}") from None
+                raise unusable(self._path, error) from None
 
     def _lay_out(self) -> None:
         self._db.pragma("synchronous", "NORMAL")
@@ -200,7 +207,6 @@ class Cache:
         # Changing the journal takes a lock that SQLite does not wait for. Whoever holds it is making the same change.
         with suppress(apsw.BusyError):
             self._db.pragma("journal_mode", "WAL")
-        self._db.transaction_mode = "IMMEDIATE"
         with self._db:
             if self._db.pragma("user_version") != _SCHEMA_VERSION:
                 for table in TABLES:

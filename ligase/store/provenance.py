@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from ligase.store.errors import StoreError
+from ligase.store.errors import StoreError, unusable
 
 MIGRATIONS = ("provenance.sql",)
 """The script that takes each version to the next, starting from an empty file. Only ever append to this."""
@@ -169,7 +169,7 @@ class Provenance:
                 "Restore it from a backup, or move it aside to start a new one"
             ) from None
         except apsw.Error as error:
-            raise StoreError(f"cannot use {self._path}: {error}") from None
+            raise unusable(self._path, error) from None
 
 
 def _legible(text: str) -> str:
