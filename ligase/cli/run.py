@@ -15,10 +15,10 @@ Options:
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from contextlib import redirect_stdout
 
 from ligase.cli import loading, progress, run_report
 from ligase.cli.output import print_json
@@ -28,8 +28,11 @@ _EVERY_STEP = "*"
 
 
 def extend(parser: ArgumentParser) -> None:
+    # The first is only for the help, as argparse has no way to show a value that must follow `=`.
+    again = "Run again although cached: every step, or that one. Repeatable."
+    parser.add_argument("--force[=STEP]", action="store_true", help=again)
+    parser.add_argument("--force", action="append", default=[], help=SUPPRESS)
     repeatable = {
-        "--force": ("STEP", "Run again although cached: every step, or with --force=STEP that one."),
         "--until": ("STEP", "Run only this step, and what it needs."),
         "--sample": ("NAME", "Run only this sample's steps."),
     }
@@ -50,18 +53,17 @@ def main(args: Namespace) -> int:
         raise UsageError(f"--jobs takes a number of cores, 1 or more, not {args.jobs!r}")
     here = os.getcwd()
     results = os.path.abspath(args.results) if args.results else "results"
-    # A run makes many objects and next to no garbage: by default, looking for it is a fifth of a warm run.
-    gc.set_threshold(200_000)
     pipe = loading.load(args)
     jobs, force = args.jobs and int(args.jobs), _EVERY_STEP in args.force or args.force
     if args.dry_run:
-        plan = pipe.plan(jobs=jobs, force=force, until=args.until, samples=args.sample)
+        with redirect_stdout(sys.stderr):  # a step's body may print
+            plan = pipe.plan(jobs=jobs, force=force, until=args.until, samples=args.sample)
         if args.json:
             print_json(plan)
         else:
             print(run_report.planned(plan))
         return 0
-    with progress.shown(sys.stderr) as display:
+    with redirect_stdout(sys.stderr), progress.shown(sys.stderr) as display:
         report = pipe.run(
             jobs,
             memory=args.memory,

@@ -40,7 +40,7 @@ def summary(report: RunReport, here: str) -> str:
     if len(notes) > _MOST_NOTES:
         lines.append(f"note: and {len(notes) - _MOST_NOTES:,} more, which --json lists")
     where = ""
-    if report.results and report.results.is_dir():
+    if report.results and report.results.is_dir() and len(os.listdir(report.results)) > 1:  # more than the manifest
         where = f" Results are in {str(report.results).removeprefix(here + '/')}/."
     return "\n".join([*lines, "", f"{report}{where}"])
 

@@ -54,9 +54,9 @@ class Resolver:
         self.checker = Checker(graph)
         self.preparer = preparer
         self._workspace = workspace
-        # The fault of a sample that was left out does not stop the others.
+        # What was left out does not stop the rest. A fault that they share with it is found again by `prepare`.
         chosen = set(nodes)
-        if problems := [each for each in self.checker.problems() if each._node in chosen or each.sample is None]:
+        if problems := [each for each in self.checker.problems() if each._node in chosen]:
             raise CheckError(problems)
         for node in nodes:
             preparer.survey(node)

@@ -13,9 +13,11 @@ import shutil
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from traceback import walk_stack
 from typing import Any, NamedTuple, NoReturn
 
 from ligase.errors import LigaseError
@@ -30,6 +32,7 @@ from ligase.store.scratch import Pins
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
+_LONGEST_IMPORT = 10.0
 _LARGE = 1 << 20
 _PLATFORM = f"{sys.platform}-{os.uname().machine}"
 
@@ -176,6 +179,7 @@ def serve(site: Site, ends: Ends, inherited: Sequence[object] = ()) -> NoReturn:
         # A batch system signals every process of a job. Whether to stop is the engine's to decide.
         for number in STOPPING:
             signal.signal(number, lambda *_: None)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it was ignored, no exit status could be had
         _Unpickler.inherited = inherited
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM})  # the thread inherits this, and leaves us the alarm
         threading.Thread(target=_watch, args=(ends.lifeline, worker), daemon=True).start()
@@ -210,10 +214,19 @@ def _work(worker: Worker, ends: Ends) -> NoReturn:
 
 
 def fork() -> int:
+    # A module that another thread was importing would stay locked in the child for good.
+    deadline = time.monotonic() + _LONGEST_IMPORT
+    while _is_importing_elsewhere() and time.monotonic() < deadline:
+        time.sleep(0.005)
     with warnings.catch_warnings():
         # Python warns of any other thread. Ours hold no lock that the child takes.
         warnings.simplefilter("ignore", DeprecationWarning)
         return os.fork()
+
+
+def _is_importing_elsewhere() -> bool:
+    others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+    return any("importlib._bootstrap" in each.f_code.co_filename for top in others for each, _ in walk_stack(top))
 
 
 def _watch(lifeline: int, worker: Worker) -> None:
