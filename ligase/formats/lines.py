@@ -30,7 +30,7 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
     try:
         with open_plain(path) as file:
             yield file
-    except (OSError, EOFError, IsalError) as error:
+    except (OSError, EOFError, IsalError) as error:  # type: ignore[misc]  # its stub calls it an instance
         raise InputError(f"cannot read {os.fspath(path)}: it is damaged or cut short ({error}).") from None
 
 

@@ -126,7 +126,7 @@ def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 def _header(text: str, lengths: tuple[int, ...], old: list[str], order: list[str], renaming: Renaming) -> str:
     rows = [row for row in text.split("\n") if row]
     # Builds of one assembly mask different bases, so the old MD5s would have the result refused beside its target.
-    stale = ("SN:", "LN:", "AN:", "AH:", *(("M5:", "UR:") if renaming.target else ()))
+    stale = ("SN:", "LN:", "AN:", *(("M5:", "UR:") if renaming.target else ()))
     tags = {
         renaming(name): [cell for cell in cells if not cell.startswith(stale)]
         for cells in (row.split("\t")[1:] for row in rows if row.startswith("@SQ\t"))

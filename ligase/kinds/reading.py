@@ -110,7 +110,7 @@ def _facts(dataset: Dataset, size: int, among: int) -> tuple[Facts, str | None]:
     if kind == "Reference" or (kind == "Intervals" and size < _READ_WHOLE_BELOW):
         scan = scans.scan_of(paths, kind, format=format)
         return parsed(dataset, scan), scan.encodings[0].format
-    if kind in ("Intervals", "Variants") or (kind == "Alignment" and not facts.extents):
+    if kind in ("Intervals", "Variants") or (kind == "Alignment" and not facts.contigs):
         found = formats.sniff(paths[0]).format
         if found == "empty" and kind != "Intervals":
             raise InputError(f"cannot read {dataset.shown} as {kind}: it is empty, without even a header.")
