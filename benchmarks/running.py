@@ -9,10 +9,10 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from .timing import LIGASE, cost
 
 COMMANDS = {
     "first": "cat {input} > {output}",
@@ -63,7 +63,7 @@ rule third:
     output: "third/{{s}}"
     shell: {third!r}
 """
-LIGASE = [sys.executable, "-m", "ligase", "run", "--jobs", "2"]
+RUN = [LIGASE, "run", "--jobs", "2"]
 SNAKEMAKE = ["snakemake", "--cores", "2"]
 
 
@@ -87,13 +87,8 @@ def write_project(folder, samples):
 
 def measure(command, folder):
     """Seconds, and the peak megabytes of the largest process."""
-    began = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, command
-    return seconds, usage.ru_maxrss / 1024
+    taken = cost(["sh", "-c", 'cd "$0" && exec "$@" 2>/dev/null', folder, *command])
+    return taken.seconds, taken.peak_mb
 
 
 def cold_against_xargs(rounds=3):
@@ -104,7 +99,7 @@ def cold_against_xargs(rounds=3):
             os.sync()
             peer = measure(["bash", "by_xargs.sh"], folder)[0]
             os.sync()
-            times.append((measure(LIGASE, folder)[0], peer))
+            times.append((measure(RUN, folder)[0], peer))
             assert (folder / "results/gather").read_bytes() == (folder / "gathered").read_bytes()
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
@@ -112,12 +107,12 @@ def cold_against_xargs(rounds=3):
 def warm_against_snakemake(rounds=7):
     with tempfile.TemporaryDirectory() as top:
         folder = write_project(Path(top), 1000)
-        measure(LIGASE, folder)
+        measure(RUN, folder)
         # Snakemake is spared a cold run of minutes. With no records of its own to compare, it has less to do here.
         measure(["bash", "by_xargs.sh"], folder)
         said = subprocess.run(SNAKEMAKE, cwd=folder, capture_output=True, text=True, check=True)
         assert "Nothing to be done" in said.stdout + said.stderr
-        times = [(measure(LIGASE, folder)[0], measure(SNAKEMAKE, folder)[0]) for _ in range(rounds)]
+        times = [(measure(RUN, folder)[0], measure(SNAKEMAKE, folder)[0]) for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
@@ -126,7 +121,7 @@ def at_size(samples):
     with tempfile.TemporaryDirectory() as top:
         folder = write_project(Path(top), samples)
         os.sync()
-        cold, warm = measure(LIGASE, folder), min(measure(LIGASE, folder) for _ in range(3))
+        cold, warm = measure(RUN, folder), min(measure(RUN, folder) for _ in range(3))
     steps = 3 * samples + 1
     return 1000 * cold[0] / steps, 1000 * warm[0] / steps, max(cold[1], warm[1])
 

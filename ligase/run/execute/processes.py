@@ -1,7 +1,8 @@
 """Starts a step's process, waits until all that it started has ended, and sees that none outlives the run.
 
-A step has a session of its own, and on Linux this process adopts whatever the step orphans. So a background job is
-waited for, and a daemon, or a program that left the process group as `timeout` does, is still found and ended.
+A step has a process group of its own, in its worker's session, and on Linux the worker adopts whatever the step
+orphans. So a background job is waited for even if it left the group, as `timeout` does, and a daemon, which has left
+the session, is found and ended.
 """
 
 from __future__ import annotations
@@ -39,7 +40,7 @@ class Supervisor:
         signal.signal(signal.SIGALRM, self._on_alarm)
 
     def run(self, start: Callable[[], int], timeout: float | None) -> tuple[int, Usage]:
-        """Give the exit status (negative for a signal) of the session leader that `start` makes, and what it used."""
+        """Give the exit status (negative for a signal) of the group leader that `start` makes, and what it used."""
         self.timed_out = False
         started, began = time.time(), time.monotonic()
         with self._starting:
@@ -84,8 +85,8 @@ class Supervisor:
             alive = self._kill(0 if time.monotonic() < deadline else signal.SIGKILL)
 
     def enter_child(self) -> None:
-        """In a forked step: take a session, and let go of what is the worker's."""
-        os.setsid()
+        """In a forked step: take a process group, and let go of what is the worker's."""
+        os.setpgid(0, 0)
         if self._tripwire is not None:
             os.close(self._held)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -97,7 +98,7 @@ class Supervisor:
 
     def _is_working(self) -> bool:
         """Whether anything is left but daemons."""
-        return _signal(-self._leader, 0) or any(session == self._leader for _, session in _children())
+        return _signal(-self._leader, 0) or any(session == os.getsid(0) for _, session in _children())
 
     def _kill(self, number: int) -> bool:
         targets = [-self._leader] if self._leader else []

@@ -118,7 +118,7 @@ class Worker:
                 (os.POSIX_SPAWN_OPEN, 1, self.folder.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666),
                 (os.POSIX_SPAWN_DUP2, 1, 2),
             ],
-            setsid=True,
+            setpgroup=0,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGUSR1, *STOPPING),
         )
 
