@@ -19,7 +19,7 @@ from ligase._fast.crew import Crew
 from ligase._fast.records import SIZE_LIMIT, Batch
 from ligase._fast.source import Malformed, Source
 
-PIECE = 1 << 20
+PIECE = 2 << 20
 HEADROOM = 1 << 20
 MOST_LEAD = 1 << 18
 """How many records one source may get ahead of another, since mates wait in memory for each other."""

@@ -18,7 +18,7 @@ from ligase._fast.crew import Crew
 from ligase._fast.scratch import Scratch
 
 DIGEST = 32
-DEFAULT_MEMORY = 320 << 20
+DEFAULT_MEMORY = 400 << 20
 LEAST_MEMORY = 4 << 20
 _FEW = 1 << 20  # bytes of digests that are sorted without buckets
 _PART = 1 << 20  # bytes that are read back at once

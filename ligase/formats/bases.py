@@ -16,9 +16,9 @@ from ligase._fast.source import Source
 from ligase.formats.facts import Facts
 from ligase.formats.files import Opened, PathLike
 
-_KEPT = 32
+_KEPT = 16
 _parts: dict[tuple[object, int], bytes] = {}
-"""The parts last read, about a megabyte each: a cohort's VCFs all ask about the start of one reference."""
+"""The parts last read, a piece each: a cohort's VCFs all ask about the start of one reference."""
 
 
 def read_bases(path: PathLike, facts: Facts, wanted: Iterable[tuple[str, int, int]]) -> list[str | None]:
