@@ -94,7 +94,7 @@ def _import(path: Path) -> ModuleType:
     def finder(folder: str) -> FileFinder:
         from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader
 
-        if "site-packages" in folder or folder.startswith(os.path.dirname(os.__file__)) or _is_engine(folder):
+        if "-packages" in folder or folder.startswith(os.path.dirname(os.__file__)) or _is_engine(folder):
             raise ImportError
         if not os.path.isdir(folder or project):
             raise ImportError

@@ -15,6 +15,7 @@ Options:
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -54,6 +55,7 @@ def main(args: Namespace) -> int:
     here = os.getcwd()
     results = os.path.abspath(args.results) if args.results else "results"
     pipe = loading.load(args)
+    gc.disable()  # the engine makes next to no cycles, and looking for them is a quarter of a large run
     jobs, force = args.jobs and int(args.jobs), _EVERY_STEP in args.force or args.force
     if args.dry_run:
         with redirect_stdout(sys.stderr):  # a step's body may print

@@ -48,11 +48,11 @@ class Companion(NamedTuple):
         return (*data, *(Wanted(field, "File", (f"out/data{field}",), field) for field in self.fields))
 
     def run(self) -> None:
-        import pysam
+        from pysam.utils import SamtoolsError
 
         try:
             self._build()
-        except (pysam.SamtoolsError, OSError) as error:
+        except (SamtoolsError, OSError) as error:
             cause = str(error).rpartition("stderr=")[2].replace("\\n", " ").strip("'\" ")
             raise Failed(cause) from None
 

@@ -94,7 +94,7 @@ def _close_files() -> None:
     """Outermost first, or what a wrapper still holds would be lost. Those of the engine are frozen, and unseen."""
     alive = gc.get_objects()
     kinds = {kind for kind in set(map(type, alive)) if issubclass(kind, io.TextIOWrapper | io.BufferedIOBase)}
-    depth = {io.TextIOWrapper: 0, io.BufferedWriter: 2, io.BufferedRandom: 2}
+    depth: dict[type, int] = {io.TextIOWrapper: 0, io.BufferedWriter: 2, io.BufferedRandom: 2}
     for file in sorted((each for each in alive if type(each) in kinds), key=lambda each: depth.get(type(each), 1)):
         with suppress(ValueError):  # detached, or wraps one that is closed
             file.close()

@@ -206,8 +206,8 @@ def _work(worker: Worker, ends: Ends) -> NoReturn:
             while attempt:
                 outcome = worker.perform(attempt)
                 offer = channel.take(ends.offers) if attempt.relays else None
-                successor = offer and pickle.loads(offer)
-                ended = Ended(attempt.key, outcome, successor and successor.key)
+                successor = pickle.loads(offer) if offer else None
+                ended = Ended(attempt.key, outcome, successor.key if successor else None)
                 channel.send(ends.replies, pickle.dumps(ended, pickle.HIGHEST_PROTOCOL))
                 worker.folder.clear()
                 attempt = successor
