@@ -79,7 +79,9 @@ class Layout:
                     Placed(n, "join gzipped" if gzipped else "join", f) for n, f in zip(names, lanes, strict=True)
                 ]
             else:
-                placed += [Placed(name, "link", (each.path,)) for name, each in zip(names, files, strict=True)]
+                placed += [
+                    Placed(name.rstrip("/"), "link", (each.path,)) for name, each in zip(names, files, strict=True)
+                ]
             watched.update(dict.fromkeys(files))
         sequences = tuple(f".sequences/{number}" for number in range(len(self._references)))
         for name, source in zip(sequences, self._references, strict=True):

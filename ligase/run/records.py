@@ -102,7 +102,11 @@ class Recorder:
             attempts,
         )
         parameters = [(name, _text(value)) for name, value in task.params.items() if name != step.cores]
-        tools = [(*tool, True) for tool in task.tools.items()] + [(*tool, False) for tool in task.found_tools.items()]
+        labelled = ((*label.partition(":"), version) for label, version in noted.ingredients.items())
+        found = {name: version for kind, _, name, version in labelled if kind in ("package", "R package")}
+        tools = [
+            (name, version, name in task.tools) for name, version in (found | task.found_tools | task.tools).items()
+        ]
         self._records.append(Record(produced, parameters, tools, *origins, list(_outputs(entry)), entry.all_notes))
         self._waiting.append((task.key, outcome, noted))
 

@@ -123,9 +123,11 @@ class Resolver:
         value = self.values.get(source) if source else None
         if source is None or value is None:
             return None
+        suffix = (spec.indexed and indexes.index_of(value.scans[0]).recoded) or value.suffix
         return Given(
             value.scans,
-            (spec.indexed and indexes.index_of(value.scans[0]).recoded) or value.suffix,
+            # A folder is staged as a link, which `find`, `du` and `cp -r` look inside only if it ends in a slash.
+            suffix + "/" if source.kind == "Directory" else suffix,
             source.sample,
             source.meta,
             self.checker.describe(source) if python else None,

@@ -1,4 +1,5 @@
 import os
+from importlib.metadata import version
 
 import pytest
 
@@ -96,3 +97,8 @@ def test_temporary_files_late_imports_and_open_files_work(project):
         threading.Timer(0.05, held[0].write, ["late"]).start()
     """).run()
     assert project.result() == "late"
+
+
+def test_the_packages_that_it_uses_are_recorded(project):
+    project.python("import blake3; out.write_text(blake3.blake3().hexdigest())").run()
+    assert ("blake3", version("blake3"), 0) in project.sql("select tool, version, declared from produced_tools")

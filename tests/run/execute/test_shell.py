@@ -112,6 +112,15 @@ def test_several_outputs_a_pair_and_a_folder(project):
     assert project.run().ran == []
 
 
+def test_tools_look_inside_a_folder_that_is_an_input(project):
+    project.write("db/deep/file", "kept")
+    project.shell("(find {x} -type f; cp -r {x} copy; find copy -type f; cat {x}/deep/file) > {out}")
+    project.edit("pipeline.py", 'lg.file("x.txt")', 'lg.directory("db")')
+    project.edit("pipeline.py", "x: File", "x: lg.Directory")
+    project.run()
+    assert project.result() == "x/x/deep/file\ncopy/deep/file\nkept"
+
+
 def test_a_folder_may_not_link_outside_itself(project):
     assert "is a link" in project.shell("ln -s ../../{x} {out}/x", returns="lg.Directory").error()
 
