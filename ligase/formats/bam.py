@@ -4,28 +4,43 @@ The meaning is the dictionary, each read group's `ID` and `SM`, and the records 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
+from struct import Struct
+from typing import NamedTuple
 
 from ligase._fast.records import SIZE_LIMIT
 from ligase._fast.source import Malformed, Source
-from ligase.formats.digest import text
+from ligase.formats.digest import Field, text
 from ligase.formats.facts import Contig, Facts
 from ligase.formats.reading import Reading
 
 _SIGNATURES = (b"@PG", b"@CO")
 _IN_DICTIONARY_OR_DROPPED = (b"SN:", b"LN:", b"UR:", b"M5:")
 _READ_GROUP_MEANING = (b"ID:", b"SM:")
+_number_at = Struct("<I").unpack_from
+
+
+class Dictionary(NamedTuple):
+    contigs: tuple[Contig, ...]
+    names: tuple[str, ...]
+    meaning: tuple[Field, ...]
+    described_by: frozenset[int]
+    """Which of the `@SQ` lines agree with an entry. Any other is hashed as written."""
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Facts:
     (source,) = sources
-    lines, dictionary = _read_header(source)
-    described: dict[tuple[bytes, int], list[bytes]] = {entry: [] for entry in dictionary}
-    groups, unknown, samples, order = [], [], [], None
+    lines, entries = read_header(source)
+    dictionary = _dictionary(tuple(line for line in lines if line.startswith(b"@SQ\t")), entries)
+    groups, unknown, samples, order, sequences = [], [], [], None, 0
     for line in lines:
+        if line.startswith(b"@SQ\t"):
+            if sequences not in dictionary.described_by:
+                unknown.append(line)
+            sequences += 1
+            continue
         code, *tags = line.split(b"\t")
-        if code == b"@SQ" and described.get(entry := _entry(tags)) == []:
-            described[entry] = tags
-        elif code == b"@RG":
+        if code == b"@RG":
             groups.append(b"\t".join(sorted(tag for tag in tags if tag.startswith(_READ_GROUP_MEANING))))
             reading.layout.append(("@RG", b"\t".join(sorted(tag for tag in tags if not tag.startswith(b"DT:")))))
             samples += [text(tag[3:]) for tag in tags if tag.startswith(b"SM:")]
@@ -34,19 +49,34 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
             order = text(_value(tags, b"SO:")) or None
         elif line and code not in _SIGNATURES:
             unknown.append(line)
-
-    contigs = []
-    for name, length in dictionary:
-        tags = described[name, length]
-        kept = sorted(tag for tag in tags if not tag.startswith(_IN_DICTIONARY_OR_DROPPED))
-        reading.meaning.append(("@SQ", b"\t".join([b"SN:" + name, b"LN:%d" % length, *kept])))
-        contigs.append(Contig(text(name), length, text(_value(tags, b"M5:")).lower() or None))
+    reading.meaning += dictionary.meaning
     reading.meaning += [*(("@RG", group) for group in sorted(groups)), *(("header", line) for line in unknown)]
     reading.note_samples(samples)
 
-    names = [contig.name for contig in contigs]
-    facts = reading.read_located(source, "bam", unit="record", contigs=names, by_name=order == "queryname")
-    return facts._replace(contigs=tuple(contigs), samples=tuple(dict.fromkeys(samples)), declared_order=order)
+    facts = reading.read_located(source, "bam", unit="record", contigs=dictionary.names, by_name=order == "queryname")
+    return facts._replace(contigs=dictionary.contigs, samples=tuple(dict.fromkeys(samples)), declared_order=order)
+
+
+@lru_cache(maxsize=2)  # a cohort's files share one, and GRCh38's has 3,366 contigs
+def _dictionary(lines: tuple[bytes, ...], entries: bytes) -> Dictionary:
+    """The binary entries are the ones that records refer to. The `@SQ` lines only add tags to them."""
+    described: dict[tuple[bytes, bytes], tuple[int, list[bytes]]] = {}
+    for number, line in enumerate(lines):
+        tags = line.split(b"\t")[1:]
+        described.setdefault((_value(tags, b"SN:"), _value(tags, b"LN:").lstrip(b"0")), (number, tags))
+    contigs, meaning, used, at = [], [], set(), 0
+    while at < len(entries):
+        end = at + 4 + _number_at(entries, at)[0]
+        name, (length,) = entries[at + 4 : end - 1], _number_at(entries, end)
+        if end == at + 4 or entries[end - 1] or b"\t" in name or b"\n" in name:
+            raise Malformed("a contig's name in its header is damaged")
+        number, tags = described.get((name, (b"%d" % length).lstrip(b"0")), (-1, []))
+        kept = sorted(tag for tag in tags if not tag.startswith(_IN_DICTIONARY_OR_DROPPED))
+        meaning.append(("@SQ", b"\t".join([b"SN:" + name, b"LN:%d" % length, *kept])))
+        contigs.append(Contig(text(name), length, text(_value(tags, b"M5:")).lower() or None))
+        used.add(number)
+        at = end + 4
+    return Dictionary(tuple(contigs), tuple(contig.name for contig in contigs), tuple(meaning), frozenset(used))
 
 
 def _value(tags: list[bytes], prefix: bytes) -> bytes:
@@ -56,34 +86,27 @@ def _value(tags: list[bytes], prefix: bytes) -> bytes:
     return b""
 
 
-def _entry(tags: list[bytes]) -> tuple[bytes, int]:
-    length = _value(tags, b"LN:")
-    return _value(tags, b"SN:"), int(length) if length.isdigit() and len(length) < 19 else -1
+def read_header(source: Source) -> tuple[list[bytes], bytes]:
+    """The header's lines, and the binary dictionary after them: for each contig, its name's size, name and length."""
+    held = source.held
 
-
-def _read_header(source: Source) -> tuple[list[bytes], list[tuple[bytes, int]]]:
-    """The header's lines, and the binary dictionary after them, which is the one that records refer to."""
-    room = SIZE_LIMIT
-
-    def take(size: int) -> bytes:
-        nonlocal room
-        room -= size
-        if room < 0:
+    def need(size: int) -> None:
+        if size > SIZE_LIMIT:
             raise Malformed("its header is over the limit of 512 MiB")
-        if len(data := source.read(size)) < size:
+        if not source.hold(size):
             raise Malformed("the file ends inside its header")
-        return data
 
-    def number() -> int:
-        return int.from_bytes(take(4), "little")
-
-    if take(4) != b"BAM\1":
+    need(8)
+    if not held.startswith(b"BAM\1"):
         raise Malformed("it does not start as a BAM does")
-    lines = [line.removesuffix(b"\r") for line in take(number()).rstrip(b"\0").split(b"\n")]
-    count = number()
-    if 9 * count > room:
-        raise Malformed("its header is over the limit of 512 MiB")
-    dictionary = [(take(number()), number()) for _ in range(count)]
-    if not all(name.endswith(b"\0") and b"\t" not in name and b"\n" not in name for name, _ in dictionary):
-        raise Malformed("a contig's name in its header is damaged")
-    return lines, [(name[:-1], length) for name, length in dictionary]
+    end = start = 12 + _number_at(held, 4)[0]
+    need(start)
+    (count,) = _number_at(held, start - 4)
+    need(start + 9 * count)
+    for _ in range(count):
+        if end + 4 > len(held):
+            need(end + 4)
+        end += 8 + _number_at(held, end)[0]
+    need(end)
+    header = source.read(end)
+    return [line.removesuffix(b"\r") for line in header[8 : start - 4].rstrip(b"\0").split(b"\n")], header[start:]

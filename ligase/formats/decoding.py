@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
@@ -29,6 +30,7 @@ _CHILD = os.path.join(os.path.dirname(__file__), "decoder.py")
 _REFUSED = "htslib refused: "
 # All but the advice on how a VCF header should declare the reserved keys, on which htslib does not act.
 _REMARK = re.compile(r"^\[[EW]::(?!bcf_hdr_check_sanity)\w+\] (.*)", re.MULTILINE)
+_FASTEST = 2e9  # bytes a second: at no slower rate can the child fill the socket during a pause
 _NOWHERE = os.path.join(os.devnull, "%s")
 
 
@@ -95,6 +97,7 @@ class _Child:
         self._output, its_end = socket.socketpair()
         with its_end, open(self._complaints, "wb") as complaints:
             its_end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, PIECE)
+            self._pause = its_end.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) / _FASTEST
             self.process = subprocess.Popen(
                 [sys.executable, "-P", _CHILD, *arguments],
                 stdin=opened.file if opened.regular else subprocess.PIPE,
@@ -109,7 +112,12 @@ class _Child:
             self._feeder.start()
 
     def readinto(self, buffer: memoryview, /) -> int:
-        count = self._output.recv_into(buffer)
+        try:
+            count = self._output.recv_into(buffer, 0, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            # Woken by each write, this thread would be moved to the child's core and take turns with it there.
+            time.sleep(self._pause)
+            count = self._output.recv_into(buffer)
         self.ended = not count
         # The child shares the file's position, which tells how far it has got.
         before, self._position = self._position, self._opened.file.tell() if self._opened.regular else 0

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from blake3 import blake3
 
 from ligase._fast.records import Batch
-from ligase._fast.source import Malformed, Source
+from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.encoding import is_bed_heading
 from ligase.formats.facts import Facts
-from ligase.formats.reading import Reading, read_line
+from ligase.formats.reading import Reading
 
 _SIGNATURES = (b"##date", b"##source-version", b"#!processor")
 
@@ -17,9 +17,10 @@ def read_bed(sources: Sequence[Source], reading: Reading) -> Facts:
     (source,) = sources
     reading.note_line_ends(source)
     reading.meaning.append(("format", b"bed"))
-    headed = is_bed_heading(bytes(source.held[:1024]).partition(b"\n")[0]) and not source.held.startswith(b"#")
+    first, newline, _ = bytes(source.held[:BLOCK]).partition(b"\n")
+    headed = is_bed_heading(first) and not first.startswith(b"#") and bool(newline or source.ended)
     if headed:
-        reading.meaning.append(("columns", read_line(source).rstrip(b"\r\n")))
+        reading.meaning.append(("columns", source.read(len(first + newline)).rstrip(b"\r\n")))
     return reading.read_located(source, "bed", before=int(headed))
 
 

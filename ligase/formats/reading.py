@@ -10,7 +10,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from ligase._fast.pump import Feed, pump
-from ligase._fast.records import SIZE_LIMIT, Batch, Survey
+from ligase._fast.records import Batch, Survey
 from ligase._fast.sorter import DEFAULT_MEMORY, DIGEST, Sorter
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import Field, text
@@ -147,14 +147,3 @@ class Reading:
         if not source.ended:
             del source.held[batch.cut(source.held) :]
             source.ended, self.complete = True, False
-
-
-def read_line(source: Source) -> bytes:
-    """Use up one line of a header, with its ending."""
-    searched = 0
-    while (newline := source.held.find(b"\n", searched)) < 0 and not source.ended:
-        searched = len(source.held)
-        if searched > SIZE_LIMIT:
-            raise Malformed("a line of the header is over the limit of 512 MiB")
-        source.hold(searched + BLOCK)
-    return source.read(newline + 1 if newline >= 0 else len(source.held))

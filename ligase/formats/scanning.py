@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.errors import Cancelled, InputError, UsageError
-from ligase.formats import bam, fasta, fastq, intervals, opaque, vcf
+from ligase.formats import bam, fasta, fastq, intervals, opaque, report, vcf
 from ligase.formats.digest import Field, digest_of
 from ligase.formats.encoding import KIND_OF, format_named, identify
 from ligase.formats.facts import Encoding, Facts, Scan
@@ -34,6 +34,7 @@ _READERS: dict[str, Callable[[Sequence[Source], Reading], Facts]] = {
     "gff": intervals.read_gff,
     "gtf": intervals.read_gff,
     "table": opaque.read_table,
+    "report": report.read,
 }
 _DECODED = ("sam", "cram", "bcf")
 _EXPECTED = {
@@ -43,7 +44,9 @@ _EXPECTED = {
     "Reference": "FASTA",
     "Intervals": "BED, GFF3 or GTF",
 }
-KINDS = (*_EXPECTED, "Table", "File", "Directory")
+KINDS = (*_EXPECTED, "ResistanceReport", "Table", "File", "Directory")
+_TABULAR = {"Table": "table", "ResistanceReport": "report"}
+"""The kinds that are read as one format, whatever their content looks like."""
 _FORMAT_WHEN_EMPTY = {"Reads": "fastq", "Reference": "fasta", "Intervals": "bed"}
 _EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
@@ -97,7 +100,7 @@ def peek(
     paths: Sequence[PathLike], kind: str, *, format: str | None = None, reference: PathLike | None = None
 ) -> Facts:
     """What the header and the first records say, in a time that does not grow with the file."""
-    if kind == "Directory":
+    if kind in ("File", "Directory"):
         return Facts()
     with ExitStack() as stack:
         read = _open_and_read(paths, kind, Options(sampling=True, format=format, reference=reference), stack)
@@ -115,6 +118,8 @@ def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Ex
     """Read the files of one dataset as `kind`, or as whatever the first is."""
     if kind == "Directory" or (kind is None and paths[0] != "-" and os.path.isdir(paths[0])):
         return _examine_folder(paths[0], options)
+    if kind == "File" and len(paths) == 1:
+        return _examine_file(paths[0], options)
     with ExitStack() as stack:
         kind, files, encodings, reading, facts, fault = _open_and_read(paths, kind, options, stack)
         as_bytes = kind == "File" or fault
@@ -137,13 +142,11 @@ def _open_and_read(paths: Sequence[PathLike], kind: str | None, options: Options
     sources = [Source(file) for file in files]
     fault = _hold_starts(sources)
     encodings = [identify(source, file.name, options.format) for source, file in zip(sources, files, strict=True)]
-    if kind == "File":
-        fault = None
     named = options.format or (None if encodings[0].kind else format_named(files[0].name))
     kind = kind or encodings[0].kind or (encodings[0].format == "empty" and KIND_OF.get(named or "")) or "File"
-    if kind == "Table":
+    if kind in _TABULAR:
         compression = sources[0].compression
-        encodings = [Encoding("table", compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
+        encodings = [Encoding(_TABULAR[kind], compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
     reading, facts = Reading(options), Facts()
     try:
         if kind != "File" and not fault:
@@ -160,6 +163,13 @@ def _scan_of_bytes(
 ) -> Scan:
     canonical, layout = digest_of(kind, "bytes", meaning), digest_of(kind, "layout", [])
     return Scan(kind, tuple(encodings), raw, "bytes", canonical, layout, None, notes, Facts())
+
+
+def _examine_file(path: PathLike, options: Options) -> Examined:
+    with Opened(path, hashing=True, watch=options.watch) as file:
+        raw = file.raw_digest()
+    meaning = [("bytes", bytes.fromhex(raw))]
+    return Examined(_scan_of_bytes("File", [Encoding("unknown", "none", None, "")], (raw,), meaning), meaning, [], None)
 
 
 def _examine_folder(folder: PathLike, options: Options) -> Examined:

@@ -5,12 +5,13 @@ The meaning is the header, less its prose and the lines that tools sign it with,
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from ligase._fast.records import SIZE_LIMIT
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import text
 from ligase.formats.facts import Allele, Contig, Facts
-from ligase.formats.reading import Reading, read_line
+from ligase.formats.reading import Reading
 
 _SIGNATURES = {b"fileDate", b"filedate", b"fileDay", b"source", b"reference", b"commandline", b"cmdline"}
 _SIGNATURE_ENDINGS = (b"Command", b"CommandLine", b"Version", b"Date")
@@ -18,6 +19,7 @@ _DEFINITIONS = {b"INFO", b"FORMAT", b"FILTER", b"ALT"}
 # htslib adds this line to every header that lacks it, so a VCF and its BCF would otherwise differ.
 _IMPLIED = b'##FILTER=<ID=PASS,Description="All filters passed">'
 _ATTRIBUTE = re.compile(rb'([^=,]+)=("(?:[^"\\]|\\.)*+"|[^,"]*+)(?:,|\Z)')
+_LAST_LINE = re.compile(rb"(?:\A|\n)(?!##|\r?\n)[^\n]++\n")
 _MOST_ALLELES = 100
 
 
@@ -25,21 +27,20 @@ def read(sources: Sequence[Source], reading: Reading, unit: str = "line") -> Fac
     (source,) = sources
     reading.note_line_ends(source)
     *lines, columns = _header(source)
-    contigs, others = [], []
+    contig_lines, others = [], []
     for line in lines:
         key, _, value = line[2:].partition(b"=")
-        if not line or line == _IMPLIED or _is_signature(key):
-            continue
-        reading.layout.append(("header", line))
-        attributes = _attributes(value)
         if key == b"contig":
-            reading.meaning.append(("contig", line))
-            contigs += [_contig(dict(attributes))] if attributes and b"ID" in dict(attributes) else []
-        elif key in _DEFINITIONS and attributes:
+            contig_lines.append(line)
+        elif not line or line == _IMPLIED or _is_signature(key):
+            continue
+        elif key in _DEFINITIONS and (attributes := _attributes(value)):
             kept = sorted(b"=".join(pair) for pair in attributes if pair[0] != b"Description")
             others.append(b"##%b=<%b>" % (key, b",".join(kept)))
         else:
             others.append(line)
+        reading.layout.append(("header", line))
+    reading.meaning += [("contig", line) for line in contig_lines]
     # Of two lines that define one thing, readers take the first: their order is in the layout.
     reading.meaning += [*(("header", line) for line in sorted(others)), ("columns", columns)]
     samples = [text(name) for name in columns.split(b"\t")[9:]]
@@ -47,7 +48,7 @@ def read(sources: Sequence[Source], reading: Reading, unit: str = "line") -> Fac
 
     alleles = tuple(_alleles(source)) if reading.options.surveying else ()
     facts = reading.read_located(source, "vcf", before=len(lines) + 1 if unit == "line" else 0, unit=unit)
-    return facts._replace(contigs=tuple(contigs), samples=tuple(samples), alleles=alleles)
+    return facts._replace(contigs=_contigs(tuple(contig_lines)), samples=tuple(samples), alleles=alleles)
 
 
 def read_decoded(sources: Sequence[Source], reading: Reading) -> Facts:
@@ -56,19 +57,22 @@ def read_decoded(sources: Sequence[Source], reading: Reading) -> Facts:
 
 
 def _header(source: Source) -> list[bytes]:
-    lines, size = [], 0
-    while line := read_line(source):
-        lines.append(line.removesuffix(b"\r\n").removesuffix(b"\n"))
-        size += len(line)
-        if line.startswith(b"#CHROM"):
-            if lines[-1].count(b"\t") < 7:
-                raise Malformed(f"line {len(lines):,}: the `#CHROM` line has fewer than 8 tab-separated columns")
-            return lines
-        if lines[-1] and not line.startswith(b"##"):
-            raise Malformed(f"line {len(lines):,}: it comes before the `#CHROM` line, and does not start with `##`")
-        if size > SIZE_LIMIT:
+    """Use up the lines to the end of the first that is neither empty nor a `##` line, which must name the columns."""
+    searched = 0
+    while not (found := _LAST_LINE.search(source.held, searched)) and not source.ended:
+        searched = max(source.held.rfind(b"\n"), 0)
+        if len(source.held) > SIZE_LIMIT:
             raise Malformed("its header is over the limit of 512 MiB")
-    raise Malformed("its header has no `#CHROM` line")
+        source.hold(min(2 * len(source.held), SIZE_LIMIT) + 1)
+    size = found.end() if found else len(source.held)
+    lines = source.read(size).replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
+    if lines[-1].startswith(b"##") or not lines[-1]:
+        raise Malformed("its header has no `#CHROM` line")
+    if not lines[-1].startswith(b"#CHROM"):
+        raise Malformed(f"line {len(lines):,}: it comes before the `#CHROM` line, and does not start with `##`")
+    if lines[-1].count(b"\t") < 7:
+        raise Malformed(f"line {len(lines):,}: the `#CHROM` line has fewer than 8 tab-separated columns")
+    return lines
 
 
 def _is_signature(key: bytes) -> bool:
@@ -84,6 +88,12 @@ def _attributes(value: bytes) -> list[tuple[bytes, bytes]] | None:
         pairs.append((match[1].strip(), match[2]))
         at = match.end()
     return pairs if at == len(value) - 1 else None
+
+
+@lru_cache(maxsize=2)  # a cohort's files share them, and GRCh38 has 3,366
+def _contigs(lines: tuple[bytes, ...]) -> tuple[Contig, ...]:
+    described = (dict(_attributes(line.partition(b"=")[2]) or ()) for line in lines)
+    return tuple(_contig(attributes) for attributes in described if b"ID" in attributes)
 
 
 def _contig(attributes: dict[bytes, bytes]) -> Contig:
