@@ -12,6 +12,7 @@ from setuptools.command.sdist import sdist
 C = Path("ligase/_fast/c")
 KERNELS = {
     "blocks": [],
+    "codons": [],
     "digests": ["digests"],
     "records": ["bam", "batch", "fasta", "fastq", "intervals", "lanes", "survey", "vcf"],
 }

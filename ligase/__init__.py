@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ligase.version import __version__
 
 if TYPE_CHECKING:
+    from ligase import hivdb, steps
     from ligase.check.inspection import inspect as inspect
     from ligase.check.problems import CheckError, Problem
     from ligase.errors import InputError, LigaseError, StepDefinitionError, UsageError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
         Json,
         Reads,
         Reference,
+        ResistanceReport,
         Table,
         Variants,
     )
@@ -50,6 +52,7 @@ __all__ = [
     "UsageError", "Variants", "__version__", "alignment", "build", "configure", "diff", "directory", "file", "handle",
     "intervals", "liftover", "param", "reads", "reference", "rename_contigs", "sample_sheet", "samples", "sh", "step",
     "table", "variants", "write",
+    "ResistanceReport", "hivdb", "steps",
 ]  # fmt: skip
 
 _HOMES = {
@@ -63,7 +66,7 @@ _HOMES = {
     "graph.recipes": "sh write",
     "graph.steps": "Step step",
     "kinds.cohorts": "Cohort samples",
-    "kinds.datasets": "Alignment Dataset Directory File Intervals Json Reads Reference Table Variants",
+    "kinds.datasets": "Alignment Dataset Directory File Intervals Json Reads Reference ResistanceReport Table Variants",
     "kinds.loaders": "alignment directory file intervals json reads reference table variants",
     "kinds.sheets": "sample_sheet",
     "notes": "Note",
@@ -75,14 +78,17 @@ _HOMES = {
     "version": "build",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+_PACKAGES = ("hivdb", "steps")
 
 if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt name
 
     def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return import_module(f"ligase.{name}")
         if name not in _HOME_OF:
             raise AttributeError(f"module 'ligase' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"ligase.{_HOME_OF[name]}"), name)
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_HOME_OF})
+        return sorted({*globals(), *_HOME_OF, *_PACKAGES})

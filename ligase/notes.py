@@ -16,6 +16,19 @@ WORDING = {
     "contigs-kept": "these contigs have no other name to take, and keep their own: {value}",
     "contigs-dropped": "these contigs have no counterpart with the same sequence, and were left out: {value}",
     "not-lifted": "{value}",
+    "hiv-no-alignment": (
+        "with no alignment, a codon that the VCF does not mention may not have been sequenced, so it counts as unread "
+        "and no drug that rests on it is called susceptible. Pass the alignment as coverage="
+    ),
+    "hiv-not-assessed": "no drug is assessed for {value}",
+    "hiv-low-depth": "{value}. The report gives the range of scores that they allow",
+    "hiv-unphased": (
+        "too few reads carry {value} whole, so they were read base by base, which can name a mutation that no read has"
+    ),
+    "hiv-disputed": (
+        "the alignment and the variants disagree on {value}, which widens the range of scores and is not scored. "
+        "Pass allele depths from this alignment, filtered well below `mixture`, rather than a consensus caller's calls"
+    ),
     "sample-is-absolute-path": (
         "the sample name {value!r} is an absolute path, so this result's digest holds on this machine alone. "
         "Give the alignment a read group with an SM tag"

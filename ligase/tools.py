@@ -61,6 +61,9 @@ PROBES = {
 ANY_PROGRAM = Probe(r"(?i)^(?!\W*usage).*?(?<![\w./])v?(\d+(?:\.\d+)+[\w.+-]*|\d+$)")
 """For a declared tool that is not in the table."""
 
+BUILT_IN = frozenset(["ligase", "hivdb"])
+"""Tools that are part of the engine, and have its version."""
+
 LIBRARIES = frozenset(["mappy", "pysam", "rdkit"])
 """Tools that have no program to run, even where one on PATH has their name."""
 

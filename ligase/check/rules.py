@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from ligase.check import references
+from ligase.check import frames, references
 from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions.conversions import search
@@ -209,5 +209,5 @@ def _unmet(join: Join, party: Input, dimension: str, entry: Known, asks: str, wa
 
 
 Rule = Callable[[Join], Iterator[Problem]]
-OF_EACH_INPUT: tuple[Rule, ...] = (requirements, mates)
+OF_EACH_INPUT: tuple[Rule, ...] = (requirements, mates, frames.resistance)
 BETWEEN_INPUTS: tuple[Rule, ...] = (organism, references.places, coordinates, samples)

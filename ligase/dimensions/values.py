@@ -141,7 +141,7 @@ class Dimension(NamedTuple):
     """Turns a declaration into a value, or raises ValueError with what it takes. None: only files can say."""
 
 
-OPAQUE = frozenset({"Table", "Json", "File", "Directory"})
+OPAQUE = frozenset({"Table", "Json", "File", "Directory", "ResistanceReport"})
 POSITIONED = frozenset({"Alignment", "Variants", "Intervals"})
 _PLACED = POSITIONED | OPAQUE | {"Reference"}
 

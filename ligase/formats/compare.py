@@ -28,6 +28,7 @@ _HEADER_LINES = {
     "header": "{}",
     "contig": "{}",
     "columns": "{}",
+    "row": "{}",
     "format": "(the format is {})",
     "files": "(the number of files is {})",
 }
@@ -45,6 +46,7 @@ _ASIDE = {
     "Variants": "QUAL past its first decimal place, blank lines or the last newline",
     "Intervals": "comments, track lines, blank lines or the last newline",
     "Table": "line ends",
+    "ResistanceReport": "the order of the rows, or line ends",
 }
 
 

@@ -14,8 +14,9 @@ KIND_OF = {
     **dict.fromkeys(["bed", "gff", "gtf"], "Intervals"),
     "fastq": "Reads",
     "fasta": "Reference",
+    "report": "ResistanceReport",
 }
-_SUFFIXES = {"fasta": ".fa", "gff": ".gff3"}
+_SUFFIXES = {"fasta": ".fa", "gff": ".gff3", "report": ".tsv"}
 _NAMED = {
     **dict.fromkeys([".bed", ".narrowpeak", ".broadpeak", ".gappedpeak", ".bedgraph"], "bed"),
     **dict.fromkeys([".gff", ".gff3"], "gff"),
@@ -31,6 +32,7 @@ _OPENINGS = {
     b"BCF\2": "bcf",
     b"##fileformat=VCF": "vcf",
     b"##gff-version 3": "gff",
+    b"drug\tgene\tclass\tstatus\tscore\tlevel\t": "report",
     **dict.fromkeys([b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t"], "sam"),
 }
 BOM = b"\xef\xbb\xbf"

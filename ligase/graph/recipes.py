@@ -26,6 +26,8 @@ class Shell(NamedTuple):
 class Write(NamedTuple):
     function: Callable[[Any], object]
     suffix: Suffix = None
+    tools: tuple[tuple[str, str], ...] = ()
+    """Versions that only the recipe knows, such as that of the rules which its arguments chose."""
 
 
 Recipe = Shell | Write

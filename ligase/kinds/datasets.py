@@ -220,6 +220,13 @@ class Table(Dataset):
     suffix = ".tsv"
 
 
+class ResistanceReport(Dataset):
+    """One sample's score and level for each HIV-1 drug: TSV, with its rows in any order."""
+
+    kind = "ResistanceReport"
+    suffix = ".tsv"
+
+
 class Json(Dataset):
     kind = "Json"
     suffix = ".json"
@@ -238,5 +245,6 @@ class Directory(Dataset):
 
 
 KINDS: dict[str, type[Dataset]] = {
-    kind.kind: kind for kind in (Reference, Reads, Alignment, Variants, Intervals, Table, Json, File, Directory)
+    kind.kind: kind
+    for kind in (Reference, Reads, Alignment, Variants, Intervals, ResistanceReport, Table, Json, File, Directory)
 }

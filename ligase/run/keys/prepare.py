@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from enum import Enum
 from functools import reduce
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, cast
 
 from ligase.errors import LigaseError, StepDefinitionError
 from ligase.graph.nodes import Node
-from ligase.graph.recipes import Shell
+from ligase.graph.recipes import Shell, Write
 from ligase.graph.signature import InputSpec
 from ligase.graph.template import Placeholder, output_of
 from ligase.kinds.datasets import KINDS
@@ -114,6 +114,7 @@ class Preparer:
             mentions = _in_words(plan, values) if plan.open_words else None
         else:
             mentions = self._in_python(node, plan, inputs)
+            own |= {f"tool:{name}": version for name, version in cast(Write, node.recipe).tools}
         if mentions and (found := plan.shared.around.resolve(mentions)).ingredients:
             extras.append(found)
 

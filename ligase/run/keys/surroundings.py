@@ -251,7 +251,7 @@ class Surroundings:
 
     def declared(self, name: str, *, in_python: bool) -> Found:
         """A tool that a step names in `tool=`."""
-        version = build() if name == "ligase" else tools.registered(name)
+        version = build() if name in tools.BUILT_IN else tools.registered(name)
         if version is None and name not in tools.LIBRARIES and (path := self._locate(name)):
             return self._once(self._program, name, path, True)
         if version is None and (in_python or name in tools.LIBRARIES):

@@ -109,7 +109,8 @@ class Task:
     @property
     def tools(self) -> dict[str, str]:
         """The declared tools' versions."""
-        return self._plan.shared.tools
+        own = {name.removeprefix("tool:"): version for name, version in self._own.items() if name.startswith("tool:")}
+        return self._plan.shared.tools | own
 
     @property
     def found_tools(self) -> dict[str, str]:
