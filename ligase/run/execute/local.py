@@ -32,7 +32,7 @@ _START = (
     "import sys; sys.path.append(sys.argv[1]); from ligase.run.execute.worker import Ends, Site, serve; "
     "serve(Site(*sys.argv[2:5]), Ends(3, 4, 5, 6))"
 )
-_KILLED = "the process that was running it was killed, perhaps for want of memory"
+_KILLED = "the worker process that was running it died. If it printed no error, it was killed, as when memory runs out"
 _BY_VALUE = frozenset([str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset])
 _IMPORTABLE = ("ligase", "pathlib")
 
