@@ -30,8 +30,7 @@ class Dictionary(NamedTuple):
 
 def read(sources: Sequence[Source], reading: Reading) -> Facts:
     (source,) = sources
-    lines, entries = read_header(source)
-    dictionary = _dictionary(tuple(line for line in lines if line.startswith(b"@SQ\t")), entries)
+    lines, dictionary = read_dictionary(source)
     groups, unknown, samples, order, sequences = [], [], [], None, 0
     for line in lines:
         if line.startswith(b"@SQ\t"):
@@ -55,6 +54,12 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
 
     facts = reading.read_located(source, "bam", unit="record", contigs=dictionary.names, by_name=order == "queryname")
     return facts._replace(contigs=dictionary.contigs, samples=tuple(dict.fromkeys(samples)), declared_order=order)
+
+
+def read_dictionary(source: Source) -> tuple[list[bytes], Dictionary]:
+    """Use up the header, for its lines and its contigs."""
+    lines, entries = read_header(source)
+    return lines, _dictionary(tuple(line for line in lines if line.startswith(b"@SQ\t")), entries)
 
 
 @lru_cache(maxsize=2)  # a cohort's files share one, and GRCh38's has 3,366 contigs

@@ -14,7 +14,7 @@ from ligase._fast.pump import PIECE
 from ligase._fast.records import SIZE_LIMIT
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.errors import InputError
-from ligase.formats.bam import read_header
+from ligase.formats.bam import read_dictionary
 from ligase.formats.decoding import decoded
 from ligase.formats.encoding import identify
 from ligase.formats.files import Opened
@@ -88,17 +88,16 @@ def count(path: Path, contig: str, reference: Path, quality: int) -> Counts:
 
 
 def _contig_in_header(source: Source, path: Path, contig: str) -> int:
-    lines, dictionary = read_header(source)
+    lines, dictionary = read_dictionary(source)
     samples = {tag for line in lines if line.startswith(b"@RG") for tag in line.split(b"\t") if tag.startswith(b"SM:")}
     if len(samples) > 1:
         raise InputError(
             f"{path} holds {len(samples)} samples, and each would dilute the others' mutations. "
             "Pass one sample's alignment."
         )
-    names = [name for name, _ in dictionary]
-    if contig.encode() not in names:
+    if contig not in dictionary.names:
         raise InputError(f"{path} has no contig {contig}. Pass the reference that the reads were aligned to.")
-    return names.index(contig.encode())
+    return dictionary.names.index(contig)
 
 
 def _feed(source: Source, counters: Sequence[Counter]) -> None:
