@@ -20,7 +20,7 @@ WORDING = {
         "with no alignment, a codon that the VCF does not mention may not have been sequenced, so it counts as unread "
         "and no drug that rests on it is called susceptible. Pass the alignment as coverage="
     ),
-    "hiv-not-assessed": "no drug is assessed for {value}",
+    "hiv-not-assessed": "no drug is assessed for a gene with too few scored codons read {value}",
     "hiv-low-depth": "{value}. The report gives the range of scores that they allow",
     "hiv-unphased": (
         "too few reads carry {value} whole, so they were read base by base, which can name a mutation that no read has"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ligase.demo import PROGRAMS, simulation
+from ligase.hivdb import HXB2
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
@@ -17,7 +18,8 @@ PIPELINE = next(text for language, text in BLOCKS if language == "python")
 def folder(tmp_path):
     for name, content in simulation.files().items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(content)
+        (tmp_path / name).write_bytes(content.partition(b"water,")[0] if name == "samples.csv" else content)
+    (tmp_path / "ref.fa").write_bytes(HXB2.read_bytes())
     return tmp_path
 
 

@@ -7,7 +7,7 @@ class Counter:
     """
 
     gapped: dict[tuple[int, int, str], int]
-    """The reads with gaps that keep the frame, by the first codon (from 0), the number of codons and the bases there."""
+    """Reads with gaps that keep the frame, by the first codon (from 0), the number of codons and the bases there."""
 
     def __init__(self, contig: int, start: int, codons: int, quality: int, spanning: bool = False) -> None: ...
     def add(self, data: ReadableBuffer) -> int:

@@ -1,42 +1,90 @@
-"""Seeded paired reads from a random genome, with substitutions planted in each sample."""
+"""Seeded paired reads of HIV-1's pol gene, from mixtures of viruses with planted mutations."""
 
 import gzip
 import random
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ligase.hivdb.genes import CODE, GENES, hxb2
 
 TRUTH = "planted.tsv"
-_LENGTH, _READ, _PAIRS, _ERROR_RATE = 6000, 100, 900, 0.003
-_PLANTED = {"s1": 2, "s2": 4, "s3": 3}
+POL_ONLY = "pol_only.fa"
+POL = range(2084, 5250)
+_READ, _ERRORS_PER_READ = 150, 0.3
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
+class Sample(NamedTuple):
+    about: str
+    viruses: Mapping[str, float]
+    """Each virus's mutations, and its share."""
+    amplified: range = POL
+    depth: float = 400
+
+
+SAMPLES = {
+    "s1": Sample("RT K103N, and M184V in 30% of the virus", {"RT:K103N": 0.7, "RT:K103N RT:M184V": 0.3}),
+    "s2": Sample(
+        "an insertion at RT 69 with T215Y, and IN N155H in 8%, which is below the threshold",
+        {"RT:T69S_SS RT:T215Y": 0.92, "RT:T69S_SS RT:T215Y IN:N155H": 0.08},
+    ),
+    "s3": Sample("no mutation, but nothing past RT 300 was amplified", {"": 1}, range(POL.start, 3450)),
+    "water": Sample("a control with no virus, but for a few stray reads", {"": 1}, depth=2),
+}
+
+
 def files() -> dict[str, bytes]:
-    dice = random.Random(1)
-    genome = "".join(dice.choices("ACGT", k=_LENGTH))
-    truth, sheet, reads = ["sample\tposition\tchange"], ["sample,fastq_1,fastq_2"], {}
-    for sample, count in _PLANTED.items():
-        bases = list(genome)
-        for at in sorted(dice.sample(range(500, _LENGTH - 500, 20), count)):
-            bases[at] = _another(genome[at], dice)
-            truth.append(f"{sample}\t{at + 1}\t{genome[at]}>{bases[at]}")
-        names = [f"reads/{sample}_R{mate}.fastq.gz" for mate in (1, 2)]
-        sheet.append(",".join([sample, *names]))
-        for name, records in zip(names, zip(*_pairs("".join(bases), dice), strict=True), strict=True):
-            reads[name] = gzip.compress("".join(records).encode(), 4, mtime=0)
-    fasta = [">virus simulated", *(genome[at : at + 60] for at in range(0, _LENGTH, 60))]
-    texts = {TRUTH: truth, "samples.csv": sheet, "ref.fa": fasta}
+    sheet = ["sample,fastq_1,fastq_2"]
+    reads: dict[str, bytes] = {}
+    for seed, (name, sample) in enumerate(SAMPLES.items()):
+        paths = [f"reads/{name}_R{mate}.fastq.gz" for mate in (1, 2)]
+        sheet.append(",".join([name, *paths]))
+        reads |= {path: gzip.compress(text, 1, mtime=0) for path, text in zip(paths, fastq(sample, seed), strict=True)}
+    texts = {
+        TRUTH: ["sample\tplanted", *(f"{name}\t{sample.about}" for name, sample in SAMPLES.items())],
+        "samples.csv": sheet,
+        POL_ONLY: [">pol", hxb2()[POL.start : POL.stop]],
+    }
     return {name: "".join(f"{line}\n" for line in lines).encode() for name, lines in texts.items()} | reads
 
 
-def _another(base: str, dice: random.Random) -> str:
-    return dice.choice("ACGT".replace(base, ""))
+def virus(mutations: Iterable[str]) -> list[str]:
+    """HXB2, an item a base, less its own D232N and with changes such as `RT:M184V`, `RT:T69S_SS` or `RT:D67-`.
+
+    A change in lower case, such as `RT:K103aat`, gives the bases themselves.
+    """
+    bases = list(hxb2())
+    for gene, position, change in re.findall(r"(\w+):\D?(\d+)(\S+)", " ".join(["IN:N232D", *mutations])):
+        at = GENES[gene].base_of(int(position))
+        old = "".join(bases[at : at + 3])
+        new = change.upper() if change.islower() else "".join(_spelt(each, old) for each in change if each.isalpha())
+        bases[at : at + 3] = new, "", ""
+    return bases
 
 
-def _pairs(genome: str, dice: random.Random) -> Iterator[list[str]]:
-    for number in range(_PAIRS):
-        size = dice.randrange(250, 400)
-        start = dice.randrange(len(genome) - size)
-        strands = [genome[start : start + size], genome[start : start + size].translate(_COMPLEMENT)[::-1]]
-        dice.shuffle(strands)
-        mates = ("".join(_another(b, dice) if dice.random() < _ERROR_RATE else b for b in s[:_READ]) for s in strands)
-        yield [f"@read{number}\n{bases}\n+\n{'F' * _READ}\n" for bases in mates]
+def _spelt(amino_acid: str, near: str) -> str:
+    triplets = (triplet for triplet, coded in CODE.items() if coded == amino_acid)
+    return max(triplets, key=lambda triplet: sum(map(str.__eq__, triplet, near)))
+
+
+def fastq(sample: Sample, seed: int) -> tuple[bytes, bytes]:
+    dice = random.Random(seed)
+    genomes = ["".join(virus(each.split())[sample.amplified.start : sample.amplified.stop]) for each in sample.viruses]
+    pairs = round(sample.depth * len(sample.amplified) / (2 * _READ))
+    drawn = dice.choices(genomes, list(sample.viruses.values()), k=pairs)
+    first, second = zip(*(_pair(number, genome, dice) for number, genome in enumerate(drawn)), strict=True)
+    return "".join(first).encode(), "".join(second).encode()
+
+
+def _pair(number: int, genome: str, dice: random.Random) -> Iterator[str]:
+    size = dice.randrange(250, 400)
+    # Some fragments stop at a primer, as an amplicon's do, so that its ends are covered.
+    start = min(max(dice.randrange(-_READ, len(genome) - size + _READ), 0), len(genome) - size)
+    strands = [genome[start : start + size], genome[start : start + size].translate(_COMPLEMENT)[::-1]]
+    dice.shuffle(strands)
+    for strand in strands:
+        bases = list(strand[:_READ])
+        if dice.random() < _ERRORS_PER_READ:
+            bases[dice.randrange(_READ)] = dice.choice("ACGT")
+        yield f"@read{number}\n{''.join(bases)}\n+\n{'F' * _READ}\n"

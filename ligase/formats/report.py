@@ -21,7 +21,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
     columns = header.count(b"\t") + 1
     for number, row in enumerate(rows, 2):
         if (own := row.count(b"\t") + 1) != columns:
-            raise Malformed(f"line {number:,}: it has {own} columns, and the header has {columns}")
+            raise Malformed(f"line {number:,}: the header has {columns} columns, and it has {own}")
     reading.records = len(rows)
     reading.meaning += [("columns", header), *(("row", row) for row in sorted(rows))]
     reading.layout.append(("aside", blake3(data).digest()))

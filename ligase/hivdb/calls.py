@@ -54,9 +54,9 @@ class Calls:
     def at_least(self, at: int) -> Shares:
         """For each amino acid, the share that it has in every phasing."""
         least: Shares = defaultdict(float)
-        for first, second, third in product(*(self.bases(at + offset).items() for offset in range(3))):
-            bases, shares = zip(first, second, third, strict=True)
-            least[CODE.get("".join(bases), UNKNOWN)] += max(sum(shares) - 2, 0)
+        shares = [self.bases(at + offset) for offset in range(3)]
+        for bases in product(*shares):
+            least[CODE.get("".join(bases), UNKNOWN)] += max(sum(map(dict.__getitem__, shares, bases)) - 2, 0)
         return least
 
 
@@ -110,8 +110,8 @@ def _evidence(record: VariantRecord, alts: int) -> tuple[float, Sequence[float]]
 
     def numbers(*names: str) -> list[float]:
         values = [fields.get(name) for name in names]
-        flat = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
-        return list(flat) if all(isinstance(each, int | float) for each in flat) else []
+        flat: list[Any] = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
+        return flat if all(isinstance(each, int | float) for each in flat) else []
 
     strands = numbers("DP4") if alts == 1 else []
     for counts in (numbers("AD"), numbers("RO", "AO"), numbers("RD", "AD"), numbers("REF_DP", "ALT_DP")):

@@ -62,10 +62,12 @@ class Count(NamedTuple):
     parts: tuple[Condition, ...]
 
     def holds(self, protein: Protein) -> bool | None:
-        answers = [part.holds(protein) for part in self.parts]
-        fewest, most = answers.count(True), len(answers) - answers.count(False)
-        if most < self.least or fewest > self.most:
-            return False
+        fewest, most = 0, len(self.parts)
+        for part in self.parts:
+            answer = part.holds(protein)
+            fewest, most = fewest + (answer is True), most - (answer is False)
+            if most < self.least or fewest > self.most:
+                return False
         return True if self.least <= fewest and most <= self.most else None
 
     def residues(self, rising: bool = True) -> Iterator[tuple[Residue, bool]]:

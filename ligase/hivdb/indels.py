@@ -20,7 +20,7 @@ _LONGEST_DELETION = 4
 
 @lru_cache(maxsize=4096)
 def place(gene: str, first: int, codons: int, bases: str) -> dict[int, str]:
-    """What `bases` hold at each of the `codons` positions from `first`: an amino acid, then `i` if an insertion follows."""
+    """What `bases` hold at `codons` positions from `first`: each an amino acid, then `i` if an insertion follows."""
     found, expected = translate(bases), consensus(gene)[first - 1 : first - 1 + codons]
     gained = len(found) - codons
     if gained < -_LONGEST_DELETION:

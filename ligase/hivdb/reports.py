@@ -111,11 +111,12 @@ def _assess(
         # A VCF alone shows few codons. What it does show is reported, and the range speaks for the rest.
         needed = max(math.ceil(limits.gene_coverage * len(found) - 1e-9) if aligned else 0, 1)
         if read < needed:
-            barely_read[gene] = f"{gene} ({read} of {len(found)} scored codons read, and {needed} are needed)"
+            barely_read[gene] = f"{gene} ({read} of {len(found)}; {needed} needed)"
         elif aligned:
             notes += _hedges(gene, found, limits)
     if barely_read:
-        notes.append(Note("hiv-not-assessed", ", ".join(barely_read.values())))
+        depth = f"at a depth of {limits.depth}"
+        notes.append(Note("hiv-not-assessed", f"{depth}: {', '.join(barely_read.values())}"))
     results = [scoring.assess(drug, proteins[drug.gene], rules.levels) for drug in rules.drugs.values()]
     return [_withheld(each) if each.gene in barely_read else each for each in results], notes
 
@@ -125,7 +126,7 @@ def _is_open(codon: Codon) -> bool:
 
 
 def _withheld(result: Result) -> Result:
-    return result._replace(status="not assessed", score=None, level=None, interpretation="")
+    return result._replace(status="not assessed", score=None, interpretation="")
 
 
 def _hedges(gene: str, found: Mapping[int, Codon], limits: Thresholds) -> Iterator[Note]:
@@ -147,7 +148,8 @@ def _hedges(gene: str, found: Mapping[int, Codon], limits: Thresholds) -> Iterat
 
 
 def _row(result: Result, rules: Algorithm) -> Iterator[object]:
-    values = result._asdict() | {"class": rules.drugs[result.drug].family}
+    level = result.level if result.status == "assessed" else None
+    values = result._asdict() | {"class": rules.drugs[result.drug].family, "level": level}
     return (values[name] for name in COLUMNS)
 
 

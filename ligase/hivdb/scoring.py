@@ -37,10 +37,10 @@ class Result(NamedTuple):
     status: Status
     score: float | None
     """None if the drug is not assessed, or if its rules give levels with no score."""
-    level: int | None
-    """None unless the drug is assessed."""
+    level: int
+    """Of the mutations that were seen, as Sierra gives it. It stands only if the drug is assessed."""
     interpretation: str
-    """The level's name."""
+    """The level's name. Empty unless the drug is assessed."""
     lowest: float | None
     highest: float | None
     mutations: tuple[str, ...]
@@ -70,7 +70,7 @@ class Scores(Mapping[str, Result]):
         return len(self.algorithm.drugs)
 
     def __repr__(self) -> str:
-        scores = (f"{each.drug} {each.score if each.level else each.status}" for each in self.values())
+        scores = (f"{each.drug} {each.score if each.interpretation else each.status}" for each in self.values())
         return f"<{self.algorithm.name} {self.algorithm.version}: {', '.join(scores)}>"
 
 
@@ -104,7 +104,7 @@ def assess(drug: Drug, protein: Protein, levels: Mapping[int, str]) -> Result:
     score, low, high = map(max, zip(*figures, strict=True)) if figures else (None, None, None)
     details = low, high, _names(drug, found), tuple(sorted(unread)), tuple(fired)
     if level == min(levels) < worst:
-        return Result(drug.name, drug.gene, "indeterminate", score, None, "", *details)
+        return Result(drug.name, drug.gene, "indeterminate", score, level, "", *details)
     return Result(drug.name, drug.gene, "assessed", score, level, levels[level], *details)
 
 

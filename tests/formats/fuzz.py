@@ -11,10 +11,11 @@ import random
 import struct
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import ligase as lg
-from ligase._fast import blocks, digests
+from ligase._fast import blocks, codons, digests
 from ligase._fast.records import Batch, Survey, choose_lanes, match_mates
 from ligase.formats import scan
 from tests.formats import making
@@ -98,6 +99,9 @@ def through_kernels(format, records):
     assert 0 <= batch.cut(exact(records)) <= len(records)
     batch.fill(exact(records))
     Survey(format == "bam", by_name=True).add(batch, 0)
+    for spanning in (False, True) if format == "bam" else ():
+        with suppress(ValueError):
+            codons.Counter(0, 3, 40, 0, spanning).add(exact(records))
     match_mates(exact(records), exact(records[::-1]))
     match_mates(exact(batch.remarks), exact(batch.remarks[:-1]))
     ordered = digests.sort(exact(batch.digests))

@@ -232,6 +232,13 @@ def gff(data):
     return both("Intervals", meaning, line_ends(data) + order(digests, aside))
 
 
+def resistance_report(data):
+    header, *rows = [line for line, _ in lines(data)]
+    return both(
+        "ResistanceReport", [("columns", header), *(("row", row) for row in sorted(rows))], [("aside", H(data))]
+    )
+
+
 def table(data):
     text = b"".join(line + b"\n" for line, _ in lines(data))
     return both("Table", [("lines", H(text))], [("aside", H(data))])

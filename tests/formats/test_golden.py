@@ -42,6 +42,7 @@ FILES = {
     "bed": ("Intervals", [b"track x\nc\t3\t4\tb\nc\t1\t2\ta\n"]),
     "gff": ("Intervals", [b"##gff-version 3\nc\t.\tgene\t1\t9\t.\t+\t.\tID=a\n##FASTA\n>c\nAC\n"]),
     "table": ("Table", [b"a\tb\r\n1\t2\r\n"]),
+    "report": ("ResistanceReport", [b"drug\tlevel\nAZT\t1\nABC\t3\n"]),
     "file": ("File", [b"anything"]),
     "fallback": ("Intervals", [b"c\t1\n"]),
 }

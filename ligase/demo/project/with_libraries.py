@@ -1,4 +1,4 @@
-"""The steps, as Python functions over mappy (minimap2) and pysam (samtools and bcftools), which need no programs."""
+"""From reads to allele depths, with mappy (minimap2) and pysam (samtools and bcftools), which need no programs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,7 @@ Sorted = Annotated[Alignment, lg.Requires(sort_order="coordinate")]
 
 @lg.step(tool=("mappy", "pysam"))
 def align(reads: Reads, ref: Reference, threads: int) -> Alignment:
-    """Each mate is aligned on its own, which is enough to call substitutions."""
+    """Each mate is aligned on its own, since only its codons matter."""
 
     def write(out: Path) -> None:
         import mappy
@@ -38,15 +38,15 @@ def align(reads: Reads, ref: Reference, threads: int) -> Alignment:
 
 
 @lg.step(tool="pysam")
-def call(aln: Sorted, ref: Reference, min_qual: int) -> Variants:
+def allele_depths(aln: Sorted, ref: Reference, min_freq: float) -> Variants:
+    """The sites where `min_freq` of the reads differ. There is no caller: a consensus would drop a 45% mutation."""
+
     def write(out: Path) -> None:
         import pysam.bcftools
 
-        for command in [
-            ["mpileup", "-Ou", "-f", str(ref.path), "-o", "pileup.bcf", str(aln.path)],
-            ["call", "--ploidy", "1", "-mv", "-Ou", "-o", "calls.bcf", "pileup.bcf"],
-            ["view", "-i", f"QUAL>={min_qual}", "-Oz", "-o", str(out), "calls.bcf"],
-        ]:
-            getattr(pysam.bcftools, command[0])(*command[1:], catch_stdout=False)
+        options = ["-Ou", "-A", "-B", "-x", "-I", "-Q20", "-d10000000", "-aFORMAT/AD", "-f", str(ref.path)]
+        seen = f"FORMAT/AD[0:1] > 0 && FORMAT/AD[0:1] >= {min_freq} * SUM(FORMAT/AD)"
+        pysam.bcftools.mpileup(*options, "-o", "pileup.bcf", str(aln.path), catch_stdout=False)
+        pysam.bcftools.view("-i", seen, "-Oz", "-o", str(out), "pileup.bcf", catch_stdout=False)
 
     return lg.write(write)
