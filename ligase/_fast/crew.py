@@ -6,6 +6,11 @@ import threading
 from collections.abc import Callable
 
 
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether the process is on its way out, and must not wait for a thread that may be blocked on a pipe."""
+    return isinstance(error, KeyboardInterrupt | SystemExit)
+
+
 class _Dismissed(Exception):
     """Another thread has failed, and its exception is the one to report."""
 
@@ -70,8 +75,8 @@ class Crew:
         self._work(work)
         try:
             for thread in others:
-                thread.join(0.2 if isinstance(self.failure, KeyboardInterrupt) else None)
-        except KeyboardInterrupt as interrupt:
+                thread.join(0.2 if is_interrupt(self.failure) else None)
+        except (KeyboardInterrupt, SystemExit) as interrupt:
             self._fail(interrupt)
         if self.failure:
             raise self.failure
@@ -86,7 +91,7 @@ class Crew:
             self._fail(error)
 
     def _fail(self, error: BaseException) -> None:
-        if not self.failure or isinstance(error, KeyboardInterrupt):
+        if not self.failure or is_interrupt(error):
             self.failure = error
         for turnstile in self._turnstiles:
             turnstile.leave()

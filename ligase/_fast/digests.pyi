@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from _typeshed import ReadableBuffer
 
 class Deck:
@@ -7,7 +9,8 @@ class Deck:
     def deal(self, digests: ReadableBuffer) -> int:
         """Deal until the deck is full, and return the bytes dealt."""
     def size(self, bucket: int) -> int: ...
-    def gather(self, bucket: int) -> bytes: ...
+    def gather(self, bucket: int, most: int) -> Iterator[bytes]:
+        """A bucket's digests, in parts of at most so many bytes."""
     def clear(self) -> None: ...
 
 def sort(digests: ReadableBuffer, byte: int = 0) -> bytes:

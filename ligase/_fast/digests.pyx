@@ -1,7 +1,7 @@
 """Deals, sorts, subtracts and searches lists of digests, with the GIL released."""
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport uint8_t
+from libc.stdint cimport SIZE_MAX, uint8_t
 from libc.string cimport memset
 
 from ligase._fast.text cimport DIGEST, Text, text_of
@@ -23,7 +23,7 @@ cdef extern from "c/digests.h" nogil:
         uint8_t *end[256]
 
     size_t deck_deal(CDeck *, Text)
-    size_t deck_gather(const CDeck *, uint8_t, uint8_t *)
+    size_t deck_gather(const CDeck *, uint8_t, size_t *, uint8_t *, size_t)
     bint sort_digests(Text, unsigned, uint8_t *)
     void subtract_digests(Text *, uint8_t **)
     bint has_digest(Text, const uint8_t *)
@@ -55,14 +55,18 @@ cdef class Deck:
         return dealt
 
     def size(self, uint8_t bucket):
-        return deck_gather(&self.deck, bucket, NULL)
+        cdef size_t page = 0
+        return deck_gather(&self.deck, bucket, &page, NULL, SIZE_MAX)
 
-    def gather(self, uint8_t bucket):
-        gathered = PyBytes_FromStringAndSize(NULL, self.size(bucket))
-        cdef uint8_t *out = <uint8_t *>PyBytes_AS_STRING(gathered)
-        with nogil:
-            deck_gather(&self.deck, bucket, out)
-        return gathered
+    def gather(self, uint8_t bucket, size_t most):
+        cdef size_t page = 0, ahead = 0, size
+        cdef uint8_t *out
+        while size := deck_gather(&self.deck, bucket, &ahead, NULL, max(most, <size_t>PAGE)):
+            part = PyBytes_FromStringAndSize(NULL, size)
+            out = <uint8_t *>PyBytes_AS_STRING(part)
+            with nogil:
+                deck_gather(&self.deck, bucket, &page, out, size)
+            yield part
 
     def clear(self):
         self.deck.used = 0

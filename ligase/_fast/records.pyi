@@ -3,6 +3,9 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 SIZE_LIMIT: int
 """The most bytes that one record, or one header, may hold."""
 
+BARE_CR: str
+"""The fault of a file whose lines end in CR alone."""
+
 def choose_lanes(portable: bool) -> str:
     """Hash with the portable kernel, or the widest that this processor runs (the default). Returns its name."""
 

@@ -50,6 +50,10 @@ cdef extern from "c/batch.h" nogil:
     const char *lanes_choose(int)
 
 
+cdef extern from "c/text.h" nogil:
+    const char *C_BARE_CR "BARE_CR"
+
+
 cdef extern from "c/fastq.h" nogil:
     size_t take_mates(Text *, Text *)
 
@@ -76,6 +80,7 @@ cdef extern from "c/survey.h" nogil:
 
 
 SIZE_LIMIT = C_SIZE_LIMIT
+BARE_CR = C_BARE_CR.decode()
 
 
 def choose_lanes(bint portable):

@@ -31,9 +31,7 @@ class Scratch:
                 rest, self.size = rest[written:], self.size + written
         except OSError as error:
             where = self._folder or "the temporary folder (set TMPDIR to choose another)"
-            raise LigaseError(
-                f"cannot write record digests to {where}: {error.strerror}. They take 32 bytes a record."
-            ) from None
+            raise LigaseError(f"cannot write a temporary file to {where}: {error.strerror}.") from None
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self.fileno(), size, offset) if offset < self.size else b""

@@ -16,12 +16,13 @@ from threading import Lock
 from ligase._fast import digests
 from ligase._fast.crew import Crew
 from ligase._fast.scratch import Scratch
+from ligase.errors import UsageError
 
 DIGEST = 32
 DEFAULT_MEMORY = 400 << 20
 LEAST_MEMORY = 4 << 20
 _FEW = 1 << 20  # bytes of digests that are sorted without buckets
-_PART = 1 << 20  # bytes that are read back at once
+_PART = 2 << 20  # bytes that are spilled, or read back, at once
 
 
 class Sorter:
@@ -40,7 +41,12 @@ class Sorter:
             if len(self._few) <= _FEW:
                 return
             # The last quarter is for sorting.
-            self._deck = digests.Deck(self._memory * 3 // 4, self._byte)
+            try:
+                self._deck = digests.Deck(self._memory * 3 // 4, self._byte)
+            except (OSError, OverflowError):
+                raise UsageError(
+                    f"{self._memory >> 20:,}M is more memory than can be had. Lower --sort-memory."
+                ) from None
             data, self._few = memoryview(self._few), bytearray()
         rest = memoryview(data)
         while rest := rest[self._deck.deal(rest) :]:
@@ -70,7 +76,7 @@ class Sorter:
 
     def _write_out(self, deck: digests.Deck) -> None:
         for bucket in range(256):
-            if data := deck.gather(bucket):
+            for data in deck.gather(bucket, _PART):
                 self._spilled.setdefault(bucket, []).append((self._spill.size, len(data)))
                 self._spill.append(data)
         deck.clear()
@@ -78,9 +84,8 @@ class Sorter:
     def _parts(self, bucket: int) -> Iterator[bytes]:
         assert self._deck
         for offset, size in self._spilled.get(bucket, ()):
-            for at in range(0, size, _PART):
-                yield self._spill.read(offset + at, min(_PART, size - at))
-        yield self._deck.gather(bucket)
+            yield self._spill.read(offset, size)
+        yield from self._deck.gather(bucket, _PART)
 
     def _prepare(self, bucket: int, consume: Callable[[bytes], object]) -> Callable[[], object]:
         assert self._deck
@@ -91,7 +96,7 @@ class Sorter:
         return partial(self._deal_again, bucket, consume)
 
     def _deal_again(self, bucket: int, consume: Callable[[bytes], object]) -> None:
-        first = next(part for part in self._parts(bucket) if part)[:DIGEST]
+        first = next(self._parts(bucket))[:DIGEST]
         if all(part == first * (len(part) // DIGEST) for part in self._parts(bucket)):
             for part in self._parts(bucket):  # one repeated record, which no dealing would ever divide
                 consume(part)

@@ -129,7 +129,9 @@ class Source:
             while filled < len(room) and (count := self._gzip.readinto(room[filled:])):
                 filled += count
         except EOFError:
-            raise Malformed("the gzip data ends early, so the file was cut short") from None
+            raise Malformed(
+                "the gzip data ends early: the file was cut short, or has something stuck on its end"
+            ) from None
         except (OSError, isal_zlib.error) as error:  # type: ignore[misc]  # its stub is of an instance
             raise Malformed(f"the gzip data is damaged ({error})") from None
         self.ended = filled < len(room)

@@ -13,7 +13,7 @@ Options:
 from argparse import Namespace
 
 from ligase.cli.output import print_json
-from ligase.cli.reading import byte_progress, extend, grouped
+from ligase.cli.reading import byte_progress, end_cleanly_when_told, extend, grouped
 from ligase.errors import UsageError
 from ligase.formats.compare import diff
 
@@ -21,6 +21,7 @@ __all__ = ["extend", "main"]
 
 
 def main(args: Namespace) -> int:
+    end_cleanly_when_told()
     sides = grouped(args.file, args.paired)
     if len(sides) != 2:
         raise UsageError(f"diff compares two files (four with --paired), and {len(args.file)} were given.")

@@ -14,7 +14,7 @@ import sys
 from argparse import Namespace
 
 from ligase.cli.output import print_json
-from ligase.cli.reading import byte_progress, extend, grouped
+from ligase.cli.reading import byte_progress, end_cleanly_when_told, extend, grouped
 from ligase.errors import InputError
 from ligase.formats.hashing import hash
 
@@ -22,6 +22,7 @@ __all__ = ["extend", "main"]
 
 
 def main(args: Namespace) -> int:
+    end_cleanly_when_told()
     results, status = [], 0
     for files in grouped(args.file, args.paired):
         try:

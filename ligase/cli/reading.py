@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import time
 from argparse import ArgumentParser
@@ -29,6 +30,13 @@ def extend(parser: ArgumentParser) -> None:
         help=f"Memory for record digests, past which they go to TMPDIR. The default is {DEFAULT_MEMORY >> 20}M.",
     )
     parser.add_argument("--reference", metavar="FASTA", help="The reference that a CRAM was compressed against.")
+
+
+def end_cleanly_when_told() -> None:
+    """Have SIGTERM and SIGHUP unwind as Ctrl-C does, which ends the decoder and removes its folder."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def grouped(files: Sequence[str], paired: bool) -> list[Sequence[str]]:

@@ -39,7 +39,9 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
             sequences += 1
             continue
         code, *tags = line.split(b"\t")
-        if code == b"@RG":
+        if b"\r" in line:  # perhaps several lines, of which the first would be dropped
+            unknown.append(line)
+        elif code == b"@RG":
             groups.append(b"\t".join(sorted(tag for tag in tags if tag.startswith(_READ_GROUP_MEANING))))
             reading.layout.append(("@RG", b"\t".join(sorted(tag for tag in tags if not tag.startswith(b"DT:")))))
             samples += [text(tag[3:]) for tag in tags if tag.startswith(b"SM:")]

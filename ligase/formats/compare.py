@@ -6,15 +6,16 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from ligase._fast.pump import PIECE
 from ligase._fast.scratch import Scratch
 from ligase._fast.sorter import DEFAULT_MEMORY
 from ligase.formats.difference import Change, Diff
 from ligase.formats.digest import Field, text
+from ligase.formats.facts import Contig
 from ligase.formats.fields import PLACE, Record, record_of
-from ligase.formats.files import Opened, PathLike, files_named
+from ligase.formats.files import Copy, Opened, PathLike, files_named
 from ligase.formats.hashing import Files, examine_given, files_of, options_for
 from ligase.formats.reading import Options
 from ligase.formats.scanning import Examined, examine
@@ -79,11 +80,11 @@ def diff(
                 f"{side}: {note}" for side, scan in zip("ab", (first, second), strict=True) for note in scan.notes
             ),
         )
-        if first.canonical == second.canonical:
+        if first.canonical == second.canonical or first.raw == second.raw:
             return result._replace(
                 verdict="same bytes" if first.raw == second.raw else "same meaning",
-                encoding=tuple(_encodings(*sides)),
-                layout=tuple(_layouts(*sides)),
+                encoding=tuple(_encodings(*sides)) if first.raw != second.raw else (),
+                layout=tuple(_layouts(*sides)) if first.raw != second.raw else (),
                 only_in_a=0,
                 only_in_b=0,
             )
@@ -107,7 +108,7 @@ def _rereadable(path: PathLike, stack: ExitStack) -> PathLike:
     with Opened(path) as opened:
         while data := opened.file.read(PIECE):
             copy.append(data)
-    return f"/dev/fd/{copy.fileno()}"
+    return Copy(f"/dev/fd/{copy.fileno()}", opened.name)
 
 
 def _encodings(first: Examined, second: Examined) -> Iterator[str]:
@@ -150,20 +151,26 @@ def _with_named_parts(result: Diff, sides: Sequence[Examined]) -> Diff:
     """A reference's records are its sequences, and a folder's are its files."""
     if sides[0].fault:
         return result
-    a, b = (Counter(_named_parts(side)) for side in sides)
-    alone = [[Record(name, dict(fields)) for name, fields in parts.elements()] for parts in (a - b, b - a)]
+    a, b = (Counter(side.scan.facts.contigs or _folder_entries(side.meaning)) for side in sides)
+    alone = a - b, b - a
+    examples = _examples(*([_part_record(part) for part in islice(parts, _CANDIDATES)] for parts in alone))
     notes = () if any(alone) else ("the same sequences come in another order",)
     return result._replace(
-        only_in_a=len(alone[0]), only_in_b=len(alone[1]), examples=_examples(*alone), notes=(*result.notes, *notes)
+        only_in_a=alone[0].total(), only_in_b=alone[1].total(), examples=examples, notes=(*result.notes, *notes)
     )
 
 
-def _named_parts(side: Examined) -> Iterator[tuple[str, tuple[tuple[str, str], ...]]]:
-    for contig in side.scan.facts.contigs:
-        yield contig.name, (("length", f"{contig.length:,}"), ("MD5", str(contig.md5)))
-    for (label, name), (_, content) in zip(side.meaning, [*side.meaning[1:], ("", b"")], strict=True):
+def _folder_entries(fields: list[Field]) -> Iterator[Contig]:
+    """As if they were sequences, with a checksum and no length."""
+    for (label, name), (_, content) in pairwise([*fields, ("", b"")]):
         if label in ("file", "folder"):
-            yield text(name), (("bytes", content.hex()),) if label == "file" else ()
+            yield Contig(text(name), None, content.hex() if label == "file" else "(a folder)")
+
+
+def _part_record(part: Contig) -> Record:
+    if part.length is None:
+        return Record(part.name, {"bytes": str(part.md5)})
+    return Record(part.name, {"length": f"{part.length:,}", "MD5": str(part.md5)})
 
 
 def _fetch(files: list[PathLike], side: Examined, spool: Spool, options: Options) -> list[Record]:

@@ -19,6 +19,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from typing import cast
 
+from ligase._fast.crew import is_interrupt
 from ligase._fast.pump import PIECE
 from ligase._fast.source import Malformed, Source
 from ligase.errors import LigaseError
@@ -31,6 +32,7 @@ _REFUSED = "htslib refused: "
 # All but the advice on how a VCF header should declare the reserved keys, on which htslib does not act.
 _REMARK = re.compile(r"^\[[EW]::(?!bcf_hdr_check_sanity)\w+\] (.*)", re.MULTILINE)
 _FASTEST = 2e9  # bytes a second: at no slower rate can the child fill the socket during a pause
+_MOST_SAID = 1 << 16
 _NOWHERE = os.path.join(os.devnull, "%s")
 
 
@@ -88,25 +90,26 @@ class _Child:
     def __init__(self, opened: Opened, source: Source, arguments: list[str], folder: str) -> None:
         self.ended, self.said = False, ""
         self._opened, self._position = opened, 0
-        self._complaints = os.path.join(folder, "complaints")
         self._feeder: threading.Thread | None = None
         self._feeding_failed: Exception | None = None
         if opened.regular:
             opened.file.seek(0)
         # A socket, since a pipe's two ends take turns to copy, which doubles the time for a SAM.
         self._output, its_end = socket.socketpair()
-        with its_end, open(self._complaints, "wb") as complaints:
+        with its_end:
             its_end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, PIECE)
             self._pause = its_end.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) / _FASTEST
             self.process = subprocess.Popen(
                 [sys.executable, "-P", _CHILD, *arguments],
                 stdin=opened.file if opened.regular else subprocess.PIPE,
                 stdout=its_end.fileno(),
-                stderr=complaints,
+                stderr=subprocess.PIPE,  # not a file, which on a full disk would lose a warning
                 bufsize=0,
                 # With nowhere to look up a checksum, htslib asks no server for a CRAM's reference.
                 env={**os.environ, "REF_PATH": _NOWHERE, "REF_CACHE": _NOWHERE, "TMPDIR": folder},
             )
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
         if not opened.regular:
             self._feeder = threading.Thread(target=self._feed, args=[source], daemon=True)
             self._feeder.start()
@@ -134,14 +137,22 @@ class _Child:
             self.process.kill()
         self.process.wait()
         self._output.close()
-        if self._feeder and not isinstance(sys.exception(), KeyboardInterrupt):
+        self._listener.join()
+        if self._feeder and not is_interrupt(sys.exception()):
             self._feeder.join()
             if self._feeding_failed:
                 raise self._feeding_failed
-        with open(self._complaints, errors="replace") as complaints:
-            start = complaints.read(1 << 16)  # there may be a warning for every record
-            complaints.seek(max(complaints.tell(), os.path.getsize(self._complaints) - (1 << 12)))
-            self.said = start + complaints.read()
+
+    def _listen(self) -> None:
+        """Keep the first of what it says, and the last: there may be a warning for every record."""
+        first = last = b""
+        with cast(FileIO, self.process.stderr) as pipe:
+            while data := pipe.read(_MOST_SAID):
+                if len(first) < _MOST_SAID:
+                    first += data
+                else:
+                    last = (last + data)[-_MOST_SAID:]
+        self.said = (first + last).decode(errors="replace")
 
     def _feed(self, source: Source) -> None:
         try:

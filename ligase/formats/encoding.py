@@ -1,6 +1,7 @@
 """Tells a file's format from its first bytes. Its name only settles what the content leaves open."""
 
 import os
+import re
 from contextlib import suppress
 from io import BytesIO
 
@@ -35,6 +36,7 @@ _OPENINGS = {
     b"drug\tgene\tclass\tstatus\tscore\tlevel\t": "report",
     **dict.fromkeys([b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t"], "sam"),
 }
+_BASES = re.compile(rb"\*|[A-Za-z=.]+")
 BOM = b"\xef\xbb\xbf"
 
 
@@ -64,7 +66,9 @@ def format_named(name: str) -> str | None:
 def is_bed_heading(line: bytes) -> bool:
     """Whether a line names BED's columns, as `chrom start end` does."""
     columns = line.lower().split()
-    return len(columns) >= 3 and b"start" in columns[1] and (b"end" in columns[2] or b"stop" in columns[2])
+    if len(columns) < 3 or b"=" in columns[1] or columns[0] in (b"track", b"browser"):
+        return False
+    return b"start" in columns[1] and (b"end" in columns[2] or b"stop" in columns[2])
 
 
 def _format(head: bytes, name: str, declared: str | None) -> str:
@@ -86,7 +90,7 @@ def _format(head: bytes, name: str, declared: str | None) -> str:
 
 def _format_of_record(line: bytes, named: str | None) -> str:
     columns, words = line.split(b"\t"), line.split()
-    if len(columns) >= 10 and all(columns[i].isdigit() for i in (1, 3, 4, 7)) and not columns[8].startswith(b"."):
+    if len(columns) >= 10 and all(columns[i].isdigit() for i in (1, 3, 4, 7)) and _BASES.fullmatch(columns[9]):
         cigar = columns[5]
         if cigar == b"*" or (cigar[:1].isdigit() and cigar[-1:] in b"MIDNSHP=X"):
             return "sam"

@@ -17,8 +17,23 @@ PathLike = str | os.PathLike[str]
 STDIN = "-"
 
 
-def files_named(paths: Iterable[PathLike], between: str = " ") -> str:
-    return between.join(os.fspath(path) for path in paths)
+class Copy(os.PathLike[str]):
+    """A file that stands in for a pipe, and goes by the pipe's name."""
+
+    def __init__(self, path: str, name: str) -> None:
+        self._path, self.shown = path, name
+
+    def __fspath__(self) -> str:
+        return self._path
+
+
+def name_of(path: PathLike) -> str:
+    return path.shown if isinstance(path, Copy) else "standard input" if path == STDIN else os.fspath(path)
+
+
+def files_named(paths: Iterable[PathLike]) -> str:
+    """As they were given."""
+    return " ".join(os.fspath(path) for path in paths)
 
 
 def unreadable(path: PathLike, error: OSError) -> InputError:
@@ -38,7 +53,7 @@ class Opened:
 
     def __init__(self, path: PathLike, hashing: bool = False, watch: Callable[[int], object] = bool) -> None:
         # Only the text `-` is standard input: a Path is always a file.
-        self.name = "standard input" if path == STDIN else os.fspath(path)
+        self.name = name_of(path)
         try:
             self.file = FileIO(0, closefd=False) if path == STDIN else FileIO(path)
         except OSError as error:

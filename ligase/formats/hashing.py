@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from ligase._fast.sorter import DEFAULT_MEMORY, LEAST_MEMORY
 from ligase.errors import UsageError
@@ -51,7 +51,10 @@ def hash(
 
 
 def files_of(path: Files) -> list[PathLike]:
-    return [path] if isinstance(path, str | os.PathLike) else list(path)
+    paths = list(path) if isinstance(path, list | tuple) else [path]
+    if not 1 <= len(paths) <= 2 or not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise UsageError(f"give a file's path, or a list of two mates' paths, not {path!r:.80}.")
+    return cast(list[PathLike], paths)
 
 
 def options_for(

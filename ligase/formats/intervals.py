@@ -36,7 +36,7 @@ def read_gff(sources: Sequence[Source], reading: Reading) -> Facts:
             place, _, line = remark.partition(b"\t")
             in_sequences |= line.startswith((b"##FASTA", b">"))
             if line.startswith((b"#", b">")):
-                directives.update(b"" if line.startswith(_SIGNATURES) else b"\n" + line + b"\n")
+                directives.update(b"" if line.split()[0] in _SIGNATURES else b"\n" + line + b"\n")
             elif in_sequences:
                 directives.update(line)
             else:

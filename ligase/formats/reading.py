@@ -10,10 +10,11 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from ligase._fast.pump import Feed, pump
-from ligase._fast.records import Batch, Survey
+from ligase._fast.records import BARE_CR, Batch, Survey
 from ligase._fast.sorter import DEFAULT_MEMORY, DIGEST, Sorter
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import Field, text
+from ligase.formats.encoding import BOM
 from ligase.formats.facts import Extent, Facts
 from ligase.notes import Note, about_sample
 
@@ -62,9 +63,8 @@ class Reading:
         self.notes += filter(None, map(about_sample, samples))
 
     def note_line_ends(self, source: Source) -> None:
-        """Refuse a byte-order mark, which tools take for part of the first name, and keep CRLF in the layout."""
-        if source.held.startswith(b"\xef\xbb\xbf"):
-            raise Malformed("line 1: it starts with a byte-order mark, which tools misread; save it as plain UTF-8")
+        """Keep CRLF in the layout."""
+        refuse_foreign_text(source)
         newline = source.held.find(b"\n")
         if source.held[max(newline - 1, 0) : newline + 1] == b"\r\n":
             self.layout.append(("line ends", b"CRLF"))
@@ -147,3 +147,11 @@ class Reading:
         if not source.ended:
             del source.held[batch.cut(source.held) :]
             source.ended, self.complete = True, False
+
+
+def refuse_foreign_text(source: Source) -> None:
+    """Name the two ways of saving text that would otherwise show up as some stranger fault, or as none."""
+    if source.held.startswith(BOM):
+        raise Malformed("line 1: it starts with a byte-order mark, which tools misread; save it as plain UTF-8")
+    if b"\n" not in source.held and b"\r" in source.held[:-1]:
+        raise Malformed(f"line 1: {BARE_CR}")

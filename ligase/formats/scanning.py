@@ -18,8 +18,8 @@ from ligase.formats import bam, fasta, fastq, intervals, opaque, report, vcf
 from ligase.formats.digest import Field, digest_of
 from ligase.formats.encoding import KIND_OF, format_named, identify
 from ligase.formats.facts import Encoding, Facts, Scan
-from ligase.formats.files import Opened, PathLike, files_named
-from ligase.formats.reading import Options, Reading
+from ligase.formats.files import Opened, PathLike, name_of
+from ligase.formats.reading import Options, Reading, refuse_foreign_text
 from ligase.notes import Note
 
 _READERS: dict[str, Callable[[Sequence[Source], Reading], Facts]] = {
@@ -111,7 +111,7 @@ def peek(
 
 def refusal(paths: Sequence[PathLike], kind: str, fault: Malformed) -> InputError:
     remedy = "Check that it is the file you meant" if isinstance(fault, WrongKind) else "Mend it, or fetch it again"
-    return InputError(f"cannot read {files_named(paths, ' and ')} as {kind}: {fault}. {remedy}.")
+    return InputError(f"cannot read {' and '.join(map(name_of, paths))} as {kind}: {fault}. {remedy}.")
 
 
 def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Examined:
@@ -147,6 +147,8 @@ def _open_and_read(paths: Sequence[PathLike], kind: str | None, options: Options
     if kind in _TABULAR:
         compression = sources[0].compression
         encodings = [Encoding(_TABULAR[kind], compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
+    if len(files) > options.jobs and not all(file.regular for file in files):
+        options = options._replace(jobs=len(files))  # one writer may be feeding both, and block on either
     reading, facts = Reading(options), Facts()
     try:
         if kind != "File" and not fault:
@@ -206,6 +208,8 @@ def _read(files: list[Opened], sources: list[Source], format: str, reading: Read
     if format in _DECODED:
         from ligase.formats.decoding import decoded
 
+        if format == "sam":
+            refuse_foreign_text(sources[0])
         with decoded(files[0], sources[0], format, reading.options) as output:
             output.hold(BLOCK)
             facts = _READERS[format]([output], reading)

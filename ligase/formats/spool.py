@@ -35,16 +35,20 @@ class Spool(Listener):
         self.sorted.append(digests)
 
     def first_alone(self, most: int) -> list[int]:
-        """The numbers, from 0, of the first records that `subtract` found in this file alone."""
-        numbers: list[int] = []
-        wanted = min(most, self.alone.size // DIGEST)
+        """The numbers, from 0, of the first distinct records that `subtract` found in this file alone."""
+        numbers: dict[bytes, int] = {}
+        wanted, repeats_to_bear = min(most, self.alone.size // DIGEST), 100 * most
         for at in range(0, self.in_order.size if wanted else 0, _PART):
+            part = self.in_order.read(at, _PART)
             # Mapped afresh for each part, so that the pages that a search touches do not stay resident.
             with mmap.mmap(self.alone.fileno(), 0, access=mmap.ACCESS_READ) as alone:
-                numbers += (at // DIGEST + index for index in digests.find(self.in_order.read(at, _PART), alone))
-            if len(numbers) >= wanted:
+                found = digests.find(part, alone)
+            for index in found:
+                numbers.setdefault(part[index * DIGEST : (index + 1) * DIGEST], at // DIGEST + index)
+            repeats_to_bear -= len(found)
+            if len(numbers) >= wanted or repeats_to_bear < 0:
                 break
-        return numbers[:wanted]
+        return list(numbers.values())[:wanted]
 
 
 def subtract(spools: Sequence[Spool]) -> list[int]:

@@ -32,7 +32,7 @@ def read(sources: Sequence[Source], reading: Reading, unit: str = "line") -> Fac
         key, _, value = line[2:].partition(b"=")
         if key == b"contig":
             contig_lines.append(line)
-        elif not line or line == _IMPLIED or _is_signature(key):
+        elif not line or line == _IMPLIED or (_is_signature(key) and b"\r" not in line):
             continue
         elif key in _DEFINITIONS and (attributes := _attributes(value)):
             kept = sorted(b"=".join(pair) for pair in attributes if pair[0] != b"Description")
@@ -46,9 +46,10 @@ def read(sources: Sequence[Source], reading: Reading, unit: str = "line") -> Fac
     samples = [text(name) for name in columns.split(b"\t")[9:]]
     reading.note_samples(samples)
 
-    alleles = tuple(_alleles(source)) if reading.options.surveying else ()
+    surveying = reading.options.surveying
+    alleles, contigs = (tuple(_alleles(source)), _contigs(tuple(contig_lines))) if surveying else ((), ())
     facts = reading.read_located(source, "vcf", before=len(lines) + 1 if unit == "line" else 0, unit=unit)
-    return facts._replace(contigs=_contigs(tuple(contig_lines)), samples=tuple(samples), alleles=alleles)
+    return facts._replace(contigs=contigs, samples=tuple(samples), alleles=alleles)
 
 
 def read_decoded(sources: Sequence[Source], reading: Reading) -> Facts:

@@ -49,7 +49,7 @@ def test_digests_come_out_sorted_whatever_the_memory(tmp_path, case, memory, job
 
 
 def test_a_spill_that_cannot_be_written_names_the_folder(tmp_path):
-    with pytest.raises(LigaseError, match=r"cannot write record digests to .*gone: No such file"):
+    with pytest.raises(LigaseError, match=r"cannot write a temporary file to .*gone: No such file"):
         Sorter(LEAST_MEMORY, 1, tmp_path / "gone").add(b"".join(uniform(200_000)))
 
 

@@ -122,16 +122,25 @@ def test_a_pipe_hashes_as_a_file_does(ligase, tmp_path, data):
 
 
 @pytest.mark.parametrize("data", [BED * 10**6, SAM * 2], ids=["bed", "sam"])
-def test_ctrl_c_ends_a_hash_that_is_waiting_on_a_pipe(tmp_path, data):
+@pytest.mark.parametrize(("number", "said"), [(signal.SIGINT, b"interrupted\n"), (signal.SIGTERM, b"")])
+def test_a_signal_ends_a_hash_that_is_waiting_on_a_pipe(tmp_path, data, number, said):
     spill = tmp_path / "spill"
     spill.mkdir()
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "env": {**os.environ, "TMPDIR": str(spill)}}
     with subprocess.Popen([*COMMAND, "hash", "--jobs=3", "--sort-memory=4M", "-"], **pipes) as process:
         process.stdin.write(data)  # returns only once the command is reading
         process.stdin.flush()
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(60), process.stderr.read()) == (130, b"interrupted\n")
+        process.send_signal(number)
+        assert (process.wait(60), process.stderr.read()) == (128 + number, said)
     assert os.listdir(spill) == []
+
+
+def test_mates_from_one_writer_do_not_block_one_thread(tmp_path):
+    read = b"@r\n" + b"A" * 100 + b"\n+\n" + b"I" * 100 + b"\n"
+    (tmp_path / "reads").write_bytes(read * 30_000)
+    script = 'mkfifo one two; tee one < reads > two & "$@" hash --jobs=1 --paired two one'
+    done = subprocess.run(["bash", "-ec", script, "-", *COMMAND], cwd=tmp_path, capture_output=True, timeout=60)
+    assert done.stdout.split()[0].decode() == model.fastq(read * 30_000, read * 30_000)[0]
 
 
 def test_long_work_shows_a_bar_on_a_terminal():

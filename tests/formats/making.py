@@ -231,13 +231,23 @@ def fasta(records, width=60, ending=b"\n"):
 
 
 positions = st.integers(0, 10**10).map(b"%d".__mod__)
-contigs = st.sampled_from([b"chr1", b"2", b"tracker"])
+contigs = st.sampled_from([b"chr1", b"2", b"tracker", b"track"])
 bed_rows = st.tuples(contigs, positions, positions, words("ab +", 1, 80)).map(list)
 gff_rows = st.tuples(
     contigs, words("src"), words("exon"), positions, positions, st.just(b".\t+\t."), words("ID=a; ", 1, 80)
 ).map(list)
 comments = st.sampled_from(
-    [b"", b" ", b"# remark", b"track name=a", b"browser", b"###", b"##date 1", b"##species 9606"]
+    [
+        b"",
+        b" ",
+        b"# remark",
+        b"track name=start description=end",
+        b"##date-of-birth 1",
+        b"browser",
+        b"###",
+        b"##date 1",
+        b"##species 9606",
+    ]
 )
 
 

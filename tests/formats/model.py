@@ -198,12 +198,13 @@ def fasta(data):
 
 
 def is_comment(line):
-    return re.match(rb"[ \t]*$|#|(track|browser)([\0- ]|$)", line)
+    record = re.match(rb"\S+[ \t]+\d+[ \t]+\d+([ \t]|$)|([^\t]*\t){3}\d+\t\d+(\t[^\t]*){3}", line)
+    return re.match(rb"[ \t]*$|#", line) or (re.match(rb"(track|browser)([\0- ]|$)", line) and not record)
 
 
 def bed(data):
     rest, meaning, digests, aside = lines(data), [("format", b"bed")], [], b""
-    if rest and re.match(rb"(?i)(?!#)\s*\S+\s+\S*start\S*\s+\S*(end|stop)", rest[0][0]):
+    if rest and re.match(rb"(?i)(?!#|track\s|browser\s)\s*\S+\s+[^\s=]*start[^\s=]*\s+\S*(end|stop)", rest[0][0]):
         meaning.append(("columns", rest.pop(0)[0]))
     for line, ending in rest:
         if is_comment(line):
@@ -219,7 +220,7 @@ def gff(data):
     for line, ending in lines(data):
         if is_comment(line):
             aside += b"#" + line + ending
-            if re.match(rb"(?!###|##date|##source-version|#!processor)(##|#!)", line):
+            if re.match(rb"(?!###|(##date|##source-version|#!processor)(\s|$))(##|#!)", line):
                 directives += b"\n" + line + b"\n"
         elif line.startswith(b">"):
             directives += b"\n" + line + b"\n"

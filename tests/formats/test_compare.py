@@ -107,3 +107,16 @@ def test_files_that_cannot_be_compared_by_record_say_why(diff):
     result = diff(b"c\t1\t2\n", b"c\t1\t2\nc\t1\n")
     assert (result.same, result.only_in_a) == (False, None)
     assert "line 2: it has fewer than 3 columns" in result.notes[0]
+
+
+def test_a_repeated_record_does_not_crowd_out_the_others(diff):
+    result = diff(b"c\t1\t2\n" * 3 + b"c\t50\t60\n", b"c\t1\t2\n" * 2)
+    assert (result.only_in_a, [change.name for change in result.examples]) == (2, ["c:1", "c:50"])
+
+
+def test_folders_are_compared_by_file(tmp_path):
+    for folder, text in [("a", "1"), ("b", "2")]:
+        (tmp_path / folder / "sub").mkdir(parents=True)
+        (tmp_path / folder / "sub/changed").write_text(text)
+        (tmp_path / folder / "same").write_text("")
+    assert [change.name for change in lg.diff(tmp_path / "a", tmp_path / "b").examples] == ["sub/changed"]

@@ -163,6 +163,7 @@ BOTH = b"c\t1\t2\t3\t4\t.\t+\t.\tx\n"
         (b"\n>a\nAC\n", "x.bed", ".fa"),
         (b"track x\nc 1 2\n", "x.gff", ".bed"),
         (b'c\ts\tgene\t1\t2\t.\t+\t.\tgene_id "a";\n', "x.bed", ".gtf"),
+        (b"chr1\t100\t200\t1\t0\t*\t100\t200\t0\t1\t100\t0\n", "x", ".bed"),
         (BOTH, "x.BED", ".bed"),
         (BOTH, "x.gff3", ".gff3"),
         (b"hello\n", "x.bam", ""),

@@ -139,6 +139,7 @@ PAIRS = {
     "@RG LB": ("Alignment", bam(b"@RG\tID:a\tLB:1\n"), bam(b"@RG\tID:a\tLB:2\n"), "layout"),
     "@RG SM": ("Alignment", bam(b"@RG\tID:a\tSM:s\n"), bam(b"@RG\tID:a\tSM:t\n"), "canonical"),
     "@HD": ("Alignment", bam(b"@HD\tSO:unsorted\n"), bam(b"@HD\tSO:coordinate\n"), "layout"),
+    "what follows a CR in a dropped line": ("Alignment", bam(b"@CO\tx\r@RG\tID:a\n"), bam(b"@CO\tx\n"), "canonical"),
     "@SQ order": ("Alignment", bam(reads=()), bam(reads=(), dictionary=making.DICTIONARY[::-1]), "canonical"),
     "an unknown header line": ("Alignment", bam(), bam(b"@XY\tA:1\n"), "canonical"),
     "alignment order": ("Alignment", bam(reads=[A, B]), bam(reads=[B, A]), "layout"),

@@ -36,15 +36,17 @@ size_t deck_deal(Deck *deck, Text digests) {
     return at;
 }
 
-size_t deck_gather(const Deck *deck, uint8_t bucket, uint8_t *out) {
-    const uint8_t *owner = deck->owners, *last = owner + deck->used;
+size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out, size_t room) {
     size_t total = 0;
-    for (; (owner = memchr(owner, bucket, (size_t)(last - owner))); owner++) {
-        const uint8_t *page = deck->arena + PAGE * (size_t)(owner - deck->owners);
-        size_t size = page + PAGE == deck->end[bucket] ? (size_t)(deck->next[bucket] - page) : PAGE;
+    for (const uint8_t *owner; (owner = memchr(deck->owners + *page, bucket, deck->used - *page));) {
+        const uint8_t *data = deck->arena + PAGE * (size_t)(owner - deck->owners);
+        size_t size = data + PAGE == deck->end[bucket] ? (size_t)(deck->next[bucket] - data) : PAGE;
+        if (size > room - total)
+            break;
         if (out)
-            memcpy(out + total, page, size);
+            memcpy(out + total, data, size);
         total += size;
+        *page = (size_t)(owner - deck->owners) + 1;
     }
     return total;
 }

@@ -18,8 +18,8 @@ typedef struct {
 /* Deal until the arena is full. Returns the bytes dealt. */
 size_t deck_deal(Deck *deck, Text digests);
 
-/* Copy out a bucket, or with no `out` only measure it. Returns its bytes. */
-size_t deck_gather(const Deck *deck, uint8_t bucket, uint8_t *out);
+/* Copy out up to `room` bytes of a bucket, or with no `out` only measure them, from `*page` on, which advances. */
+size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out, size_t room);
 
 /* Sort digests that all agree before `byte` into `out`. False if memory ran out. */
 bool sort_digests(Text digests, unsigned byte, uint8_t *out);

@@ -37,6 +37,10 @@ const char *fasta_kernel(Batch *batch, Text input) {
             newlines++;
         else if (byte == '>' && (at - 1 == input.at || at[-2] == '\n')) {
             Text rest = {at, (size_t)(end - at)}, ending, defline = take_line(&rest, &ending);
+            if (has_cr(defline)) {
+                fault = BARE_CR;
+                break;
+            }
             Span span = {bases, 0, false};
             append(batch, &batch->spans, &span, sizeof span);
             append(batch, &batch->remarks, defline.at, defline.size + (ending.size == 2));

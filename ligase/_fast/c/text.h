@@ -69,6 +69,10 @@ static inline Text take_line(Text *text, Text *ending) {
     return line;
 }
 
+/* Where lines end in CR alone, what looks like one comment is the rest of the file, which must not be dropped with it. */
+#define BARE_CR "its lines end in CR alone, which tools take for one line; save it with LF line ends"
+static inline bool has_cr(Text line) { return memchr(line.at, '\r', line.size); }
+
 static inline bool starts_with(Text text, const char *prefix) {
     return text.size >= strlen(prefix) && !memcmp(text.at, prefix, strlen(prefix));
 }
