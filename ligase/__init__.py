@@ -43,16 +43,66 @@ if TYPE_CHECKING:
     from ligase.steps.lifting import liftover
     from ligase.steps.renaming import rename_contigs
     from ligase.version import build
+    from ligase.writeup.claims import Claim, cell
+    from ligase.writeup.methods import Methods
 
 # `hash`, `inspect` and `json` are left out: a star import would hide Python's own.
 __all__ = [
-    "Alignment", "AnyOrder", "CheckError", "Cohort", "Cores", "Dataset", "Deferred", "Directory", "Exact", "File",
-    "Gives", "Indexed", "InputError", "Intervals", "Json", "LigaseError", "Note", "Pipeline", "Problem", "Reads",
-    "Reference", "Requires", "RunReport", "Step", "StepDefinitionError", "StepRun", "Table", "Unrelated",
-    "UsageError", "Variants", "__version__", "alignment", "build", "configure", "diff", "directory", "file", "handle",
-    "intervals", "liftover", "param", "reads", "reference", "rename_contigs", "sample_sheet", "samples", "sh", "step",
-    "table", "variants", "write",
-    "ResistanceReport", "hivdb", "steps",
+    "Alignment",
+    "AnyOrder",
+    "CheckError",
+    "Cohort",
+    "Cores",
+    "Dataset",
+    "Deferred",
+    "Directory",
+    "Exact",
+    "File",
+    "Gives",
+    "Indexed",
+    "InputError",
+    "Intervals",
+    "Json",
+    "LigaseError",
+    "Note",
+    "Pipeline",
+    "Problem",
+    "Reads",
+    "Reference",
+    "Requires",
+    "ResistanceReport",
+    "RunReport",
+    "Step",
+    "StepDefinitionError",
+    "StepRun",
+    "Table",
+    "Unrelated",
+    "UsageError",
+    "Variants",
+    "__version__",
+    "alignment",
+    "build",
+    "configure",
+    "diff",
+    "directory",
+    "file",
+    "handle",
+    "hivdb",
+    "intervals",
+    "liftover",
+    "param",
+    "reads",
+    "reference",
+    "rename_contigs",
+    "sample_sheet",
+    "samples",
+    "sh",
+    "step",
+    "steps",
+    "table",
+    "variants",
+    "write",
+    "Claim", "Methods", "cell",
 ]  # fmt: skip
 
 _HOMES = {
@@ -76,6 +126,8 @@ _HOMES = {
     "steps.lifting": "liftover",
     "steps.renaming": "rename_contigs",
     "version": "build",
+    "writeup.claims": "Claim cell",
+    "writeup.methods": "Methods",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 _PACKAGES = ("hivdb", "steps")

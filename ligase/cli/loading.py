@@ -31,6 +31,12 @@ def add_cache(parser: ArgumentParser) -> None:
     parser.add_argument("--cache", metavar="DIR", help="Where the cache is (default: .ligase, beside the pipeline).")
 
 
+def jobs(args: Namespace) -> int | None:
+    if args.jobs is not None and not (args.jobs.isdecimal() and int(args.jobs)):
+        raise UsageError(f"--jobs takes a number of cores, 1 or more, not {args.jobs!r}")
+    return None if args.jobs is None else int(args.jobs)
+
+
 def load(args: Namespace) -> Pipeline:
     """Change to the pipeline's folder, import its file, and return its one `Pipeline`."""
     from ligase.pipeline import Pipeline

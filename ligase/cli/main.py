@@ -26,6 +26,8 @@ COMMANDS = {
     "why": "say which ingredient of a step has moved",
     "log": "show a step's command, output, time and memory",
     "graph": "print the pipeline as a Mermaid graph",
+    "methods": "write up a pipeline, check its claims, or verify a bundle",
+    "audit": "run a step twice, to see whether it repeats itself",
     "hash": "print the digest of what files mean",
     "diff": "say how two files differ in meaning",
     "inspect": "show what files are about",

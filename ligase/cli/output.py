@@ -7,7 +7,7 @@ def print_json(result: object) -> None:
     """Print a result's fields: dataclasses and named tuples become objects, paths and notes become text."""
     import json
 
-    print(json.dumps(_plain(result), indent=2))
+    print(json.dumps(_plain(result), indent=2, default=str))
 
 
 def _plain(value: object) -> object:

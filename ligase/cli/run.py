@@ -50,13 +50,12 @@ def prepare(argv: list[str]) -> list[str]:
 def main(args: Namespace) -> int:
     if _EVERY_STEP in args.force and args.pipeline and not os.path.exists(args.pipeline):
         raise UsageError(f"there is no {args.pipeline}. To force one step, write --force={args.pipeline}")
-    if args.jobs is not None and not (args.jobs.isdecimal() and int(args.jobs)):
-        raise UsageError(f"--jobs takes a number of cores, 1 or more, not {args.jobs!r}")
+    jobs = loading.jobs(args)
     here = os.getcwd()
     results = os.path.abspath(args.results) if args.results else "results"
     pipe = loading.load(args)
     gc.disable()  # the engine makes next to no cycles, and looking for them is a quarter of a large run
-    jobs, force = args.jobs and int(args.jobs), _EVERY_STEP in args.force or args.force
+    force = _EVERY_STEP in args.force or args.force
     if args.dry_run:
         with redirect_stdout(sys.stderr):  # a step's body may print
             plan = pipe.plan(jobs=jobs, force=force, until=args.until, samples=args.sample)

@@ -26,7 +26,7 @@ from ligase.run.keys import KEY_VERSION, Task
 from ligase.run.resolver import Resolver
 from ligase.run.workspace import Details, Entry, Workspace
 from ligase.store import objects
-from ligase.store.provenance import InputRow, OutputRow, Produced, Provenance, Record, ReferenceRow
+from ligase.store.provenance import InputRow, OutputRow, Produced, Provenance, Record, ReferenceRow, moment
 from ligase.version import build
 
 Origins = tuple[list[InputRow], list[ReferenceRow]]
@@ -94,14 +94,14 @@ class Recorder:
             _PYTHON,
             KEY_VERSION,
             formats.RULES_VERSION,
-            time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(usage.started)),
+            moment(usage.started),
             usage.seconds,
             usage.cpu_seconds,
             usage.peak_bytes,
             cores,
             attempts,
         )
-        parameters = [(name, _text(value)) for name, value in task.params.items() if name != step.cores]
+        parameters = [(name, parameter_text(value)) for name, value in task.params.items() if name != step.cores]
         labelled = ((*label.partition(":"), version) for label, version in noted.ingredients.items())
         found = {name: version for kind, _, name, version in labelled if kind in ("package", "R package")}
         tools = [
@@ -184,6 +184,12 @@ def digest_of(entry: Entry) -> str:
     ).hexdigest()
 
 
+def content_of(entry: Entry) -> str:
+    """The hash of a step's output's bytes. For several files, a hash of theirs."""
+    raws = [raw for scan, _ in entry.outputs.values() for raw in scan.raw]
+    return raws[0] if len(raws) == 1 else blake3(" ".join(raws).encode()).hexdigest()
+
+
 def _outputs(entry: Entry) -> Iterator[OutputRow]:
     for field, (scan, names) in entry.outputs.items():
         for raw, name in zip(scan.raw, names, strict=True):
@@ -192,7 +198,7 @@ def _outputs(entry: Entry) -> Iterator[OutputRow]:
             )
 
 
-def _text(value: object) -> str:
+def parameter_text(value: object) -> str:
     """A parameter as a person would quote it, and the same in every process."""
     if isinstance(value, set | frozenset):
         return f"{{{', '.join(sorted(map(repr, value)))}}}"

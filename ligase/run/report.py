@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Protocol
 
+from ligase.errors import LigaseError
 from ligase.notes import Note
 
 _TAIL_BYTES = 4000
@@ -98,6 +99,22 @@ class RunReport:
         return f"<RunReport of {self}>"
 
 
+class StepsFailed(LigaseError):
+    """For what cannot be done with part of a run. `report` is that run's."""
+
+    status = 1
+
+    def __init__(self, report: RunReport, consequence: str) -> None:
+        self.report = report
+        first, *others = report.failures
+        more = f", and so did {len(others):,} more" if others else ""
+        cause = "\n".join([first.error or "", *tail(first.log, 6)]).replace("\n", "\n  ")
+        super().__init__(
+            f"{consequence}, because {subject(first.step, first.label)} failed{more}\n  {cause}\n"
+            "  `ligase run` shows each failure in full."
+        )
+
+
 class Status(NamedTuple):
     done: int
     total: int
@@ -118,7 +135,7 @@ def subject(step: str, label: str | None) -> str:
     return f"`{step}`" if label is None else f"`{step}` for {label}"
 
 
-def tail(log: Path | None, lines: int) -> list[str]:
+def tail(log: Path | str | None, lines: int) -> list[str]:
     """The last lines of what a step printed."""
     try:
         with open(log or os.devnull, "rb") as file:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 from ligase.errors import LigaseError
@@ -13,19 +13,20 @@ from ligase.kinds import scans
 from ligase.run import receipt, results
 from ligase.run.keys import Preparer
 from ligase.run.receipt import Receipt
-from ligase.run.report import RunReport
+from ligase.run.report import RunReport, StepRun
 from ligase.run.request import Request, Stopped
 from ligase.run.workspace import Workspace
 from ligase.store.errors import StoreError
-from ligase.store.provenance import Provenance
+from ligase.store.provenance import Provenance, Run, moment
 from ligase.store.scratch import Scratch
+from ligase.version import build
 
 
 def run(request: Request, workspace: Workspace) -> RunReport:
     began, before = time.monotonic(), scans.counts.copy()
     try:
         with closing(Provenance(workspace.folder)) as provenance, _scratch(workspace) as scratch:
-            done, published = _run(request, workspace, provenance, scratch)
+            done, published = _logged(request, workspace, provenance, scratch)
     except Stopped as stop:
         signal.raise_signal(stop.args[0])  # now that all is put away, it does what it would have done
         raise KeyboardInterrupt from None
@@ -40,6 +41,32 @@ def run(request: Request, workspace: Workspace) -> RunReport:
         [*_repairs(workspace), *done.notes, *published.notes],
         time.monotonic() - began,
     )
+
+
+def _logged(
+    request: Request, workspace: Workspace, provenance: Provenance, scratch: Scratch
+) -> tuple[Receipt, results.Published]:
+    started, began = moment(time.time()), time.monotonic()
+
+    def log(outcome: str, worked: Sequence[StepRun] = (), *counts: int) -> None:
+        seconds, asked = time.monotonic() - began, len(request.nodes)
+        run = Run(request.pipeline, started, seconds, build(), request.jobs, outcome, asked, *counts)
+        provenance.log(run, [(step.step, step.label, step.outcome, step.key, step.canonical) for step in worked])
+
+    try:
+        done, published = _run(request, workspace, provenance, scratch)
+    except (LigaseError, KeyboardInterrupt) as error:
+        with suppress(StoreError):
+            log("refused" if isinstance(error, LigaseError) else "interrupted")
+        raise
+    worked = [step for step in done.steps if step.outcome != "cached"]
+    failed = sum(step.outcome == "failed" for step in worked)
+    outcome = "failed" if failed or published.unwritten else "ok"
+    try:
+        log(outcome, worked, len(worked) - failed, len(done.steps) - len(worked), failed)
+    except StoreError as error:  # each step has its own record already
+        done.notes.append(f"this run could not be added to the log of runs: {error}")
+    return done, published
 
 
 def _run(

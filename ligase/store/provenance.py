@@ -1,4 +1,4 @@
-"""`provenance.sqlite`: how each result was made. Its tables are in `provenance.sql`.
+"""`provenance.sqlite`: how each result was made. Its tables are in `provenance.sql` and `runs.sql`.
 
 None of this can be worked out again, so nothing here deletes or replaces a row, and a file that cannot be understood
 is refused and left as it is. A record is filed under its step key and its output: a rerun that gives the same adds
@@ -7,7 +7,9 @@ nothing, and one that differs adds a record. The database keeps a rollback journ
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +18,7 @@ import apsw
 
 from ligase.store.errors import StoreError, unusable
 
-MIGRATIONS = ("provenance.sql",)
+MIGRATIONS = ("provenance.sql", "runs.sql")
 """The script that takes each version to the next, starting from an empty file. Only ever append to this."""
 VERSION = len(MIGRATIONS)
 
@@ -91,6 +93,35 @@ class Record(NamedTuple):
     notes: Sequence[tuple[str, str]]
 
 
+class Made(NamedTuple):
+    """What a write-up reads of a record."""
+
+    produced: Produced
+    parameters: tuple[tuple[str, str], ...]
+    tools: tuple[tuple[str, str], ...]
+    references: tuple[ReferenceRow, ...]
+    files: tuple[tuple[str, str], ...]
+    """The path and byte hash of each script or other file that the step names."""
+
+
+class Run(NamedTuple):
+    pipeline: str
+    started: str
+    seconds: float
+    engine: str
+    jobs: int
+    outcome: str
+    steps: int
+    ran: int | None = None
+    cached: int | None = None
+    failed: int | None = None
+
+
+def moment(seconds: float) -> str:
+    """A time since the epoch, as the tables hold it."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03}Z"
+
+
 _NUMBERED = ("inputs", "references", "outputs", "notes")
 
 
@@ -126,6 +157,47 @@ class Provenance:
             for name, table in rows.items():
                 if table:
                     self._insert(f"INSERT INTO produced_{name} VALUES (?{', ?' * (len(table[0]) - 1)})", table)
+
+    def log(self, run: Run, steps: Sequence[tuple[str | None, ...]]) -> None:
+        """Append a run, with the step, label, outcome, key and output of each step that ran or failed in it."""
+        with self._faults(), self._db:
+            self._insert(f"INSERT INTO runs VALUES (NULL{', ?' * len(Run._fields)})", [run])
+            number = self._db.last_insert_rowid()
+            rows = [(number, position, *row) for position, row in enumerate(steps)]
+            self._insert("INSERT INTO run_steps VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def find(self, keys: Collection[str]) -> dict[tuple[str | None, str | None], Made]:
+        """The records of these keys, by key and output."""
+        heads = self._among(f"SELECT {', '.join(Produced._fields)}, record FROM produced WHERE key", keys)
+        numbers = [row[-1] for row in heads]
+        parameters = self._children("name, value FROM produced_parameters WHERE", numbers)
+        tools = self._children("tool, version FROM produced_tools WHERE", numbers)
+        pins = self._children(f"{', '.join(ReferenceRow._fields)} FROM produced_references WHERE", numbers)
+        references = {number: tuple(map(ReferenceRow._make, rows)) for number, rows in pins.items()}
+        files = self._children("origin, content FROM produced_inputs WHERE parameter = '' AND", numbers)
+        return {
+            row[:2]: Made(
+                Produced._make(row[:-1]),
+                parameters.get(n, ()),
+                tools.get(n, ()),
+                references.get(n, ()),
+                files.get(n, ()),
+            )
+            for row, n in zip(heads, numbers, strict=True)
+        }
+
+    def sources(self, digests: Collection[str | None]) -> dict[str, str]:
+        return dict(self._among("SELECT digest, text FROM sources WHERE digest", digests))
+
+    def _among(self, query: str, values: Collection[object]) -> list[Any]:
+        with self._faults():
+            return self._db.execute(f"{query} IN (SELECT value FROM json_each(?))", [json.dumps([*values])]).fetchall()
+
+    def _children(self, query: str, numbers: Sequence[int]) -> dict[int, tuple[Any, ...]]:
+        found: dict[int, list[Any]] = {}
+        for row in self._among(f"SELECT record, {query} record", numbers):
+            found.setdefault(row[0], []).append(row[1:])
+        return {number: tuple(rows) for number, rows in found.items()}
 
     def count(self) -> int:
         with self._faults():

@@ -1,0 +1,125 @@
+"""Joins a finished run to the records of the runs that did its work, which may be months older."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ligase.errors import UsageError
+from ligase.formats.facts import Scan
+from ligase.graph.graph import Graph
+from ligase.graph.nodes import Node, Output
+from ligase.kinds.datasets import Dataset
+from ligase.run import resolver
+from ligase.run.report import RunReport, StepRun, StepsFailed
+from ligase.store.provenance import Made, Provenance
+
+_SCRIPTS = (".py", ".r", ".rmd", ".sh", ".pl", ".awk", ".jl")
+_ENGINE = str(Path(__file__).parents[1])
+
+
+class Call(NamedTuple):
+    node: Node
+    run: StepRun
+    made: Made | None
+    """None for a gap: a cached result that has no record."""
+
+
+class InputFile(NamedTuple):
+    path: str
+    content: str
+    scan: Scan
+
+
+@dataclass(frozen=True)
+class Account:
+    graph: Graph
+    project: Path
+    pipeline: str
+    report: RunReport
+    calls: dict[Node, Call]
+    """Those that have a result."""
+    sources: dict[str, str]
+    cache: Path
+
+    @cached_property
+    def by_step(self) -> dict[str, list[Call]]:
+        """Each step after those that it needs."""
+        steps: dict[str, list[Call]] = {}
+        depths: dict[Node, int] = {}
+        for node, call in self.calls.items():
+            steps.setdefault(node.step.name, []).append(call)
+            above = [depths.get(source.node, 0) for _, _, source in node.edges() if type(source) is Output]
+            depths[node] = 1 + max(above) if above else 0
+        return dict(sorted(steps.items(), key=lambda item: depths[item[1][0].node]))
+
+    def files_of(self, dataset: Dataset) -> list[InputFile]:
+        """An input's files as they are now. A record has them as they were, perhaps under another name."""
+        if dataset not in self._files:
+            hashed = [(raw, seen.scan) for seen in resolver.read(dataset, 1) for raw in seen.scan.raw]
+            paths = [os.fspath(path).removeprefix(f"{self.project}/") for path in dataset.paths]
+            names = [dataset.shown] if len(paths) == 1 else paths
+            self._files[dataset] = [InputFile(name, *each) for name, each in zip(names, hashed, strict=True)]
+        return self._files[dataset]
+
+    def code(self) -> dict[str, bytes]:
+        """The project's own programs, by path: the pipeline, its modules, scripts and environments. Never data."""
+        records = [call.made for call in self.calls.values() if call.made]
+        scripts = {name for made in records for name, _ in made.files if name.lower().endswith(_SCRIPTS)}
+        environments = {made.produced.environment or "" for made in records}
+        modules = {vars(each).get("__file__") or "" for each in list(sys.modules.values()) if hasattr(each, "__dict__")}
+        installed = (f"{_ENGINE}/", os.path.dirname(os.__file__))
+        own = {name for name in modules if name.endswith(".py") and "-packages" not in name}
+        own = {name for name in own if not name.startswith(installed)}
+        found = {}
+        for name in sorted({self.pipeline, *scripts, *environments, *own}):
+            path = Path(os.path.normpath(self.project / name))
+            if path.is_relative_to(self.project) and path.is_file():
+                found[str(path.relative_to(self.project))] = path.read_bytes()
+        if self.pipeline and self.main not in found:
+            found[self.main] = (self.project / self.pipeline).read_bytes()
+        return found
+
+    @property
+    def main(self) -> str:
+        """The pipeline's name among the `code`."""
+        return os.path.basename(self.pipeline) if self.pipeline.startswith("../") else self.pipeline
+
+    @cached_property
+    def _files(self) -> dict[Dataset, list[InputFile]]:
+        return {}
+
+
+def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache: Path) -> Account:
+    """Raises `StepsFailed` unless some step went on without each failure: most of a pipeline reads like all of it."""
+    runs: Iterable[tuple[Node, StepRun]]
+    if report.failures:
+        runs = _survivors(graph, report)
+    elif len(report.steps) == len(graph.nodes):
+        runs = zip(graph.nodes, report.steps, strict=True)
+    else:
+        raise UsageError("a write-up needs a run of the whole pipeline")
+    with closing(Provenance(cache)) as provenance:
+        records = provenance.find([run.key for run in report.steps if run.key])
+        sources = provenance.sources({made.produced.source for made in records.values()})
+    calls = {node: Call(node, run, records.get((run.key, run.canonical))) for node, run in runs}
+    return Account(graph, project, pipeline, report, calls, sources, cache)
+
+
+def _survivors(graph: Graph, report: RunReport) -> list[tuple[Node, StepRun]]:
+    named = {(run.step, run.label): run for run in report.steps}
+    runs = {node: run for node in graph.nodes if (run := named.get((node.step.name, graph.unique_label(node))))}
+    done = [(node, run) for node, run in runs.items() if run.outcome != "failed"]
+    above = {node for node, _ in done}
+    for node in reversed(graph.nodes):
+        if node in above:
+            above.update(source.node for _, _, source in node.edges() if isinstance(source, Output))
+    if not above.issuperset(runs):
+        raise StepsFailed(report, "there is no write-up")
+    return done

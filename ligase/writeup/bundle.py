@@ -1,0 +1,159 @@
+"""A bundle: what a pipeline gave, and all that went into it but the data, which it names by content.
+
+Bundles go out with papers, so every release must read every earlier `VERSION`. Columns are found by name, and adding a
+column or a file needs no new version. Reading one parses its tables and nothing else: its code is there for people.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ligase import formats
+from ligase.errors import InputError
+from ligase.graph.nodes import Output
+from ligase.run.records import parameter_text
+from ligase.writeup import sealed, tsv
+from ligase.writeup.account import Account, Call
+from ligase.writeup.tsv import Row
+
+if TYPE_CHECKING:
+    from ligase.writeup.methods import Methods
+
+VERSION = 1
+
+# A call is known by `step` and `label`. Every cell is text, and an absent value is empty.
+COLUMNS = {
+    "results": "step label sample key canonical",
+    "commands": "step label template command source started seconds",
+    "parameters": "step label name value",
+    "tools": "step label tool version",
+    "inputs": "step label parameter item kind origin made_by content canonical layout",
+    "references": "step label parameter organism build accession md5 fingerprint sequences length",
+    "notes": "step label code value note",
+    "environment": "name value",
+}
+_CLAIM_COLUMNS = "claim verdict step label restates stated found key canonical recorded"
+
+Tables = dict[str, list[Row]]
+
+
+class Bundle(NamedTuple):
+    digest: str
+    tables: Tables
+
+
+def write(methods: Methods, folder: Path) -> str:
+    account = methods.account
+    files: dict[str, bytes | Path] = {
+        f"{name}.tsv": tsv.dump(COLUMNS[name].split(), rows) for name, rows in tables_of(methods).items()
+    }
+    if methods.claims:
+        files["claims.tsv"] = tsv.dump(_CLAIM_COLUMNS.split(), list(_claims(methods)))
+    used = {(call.run.step, call.made.produced.source) for call in account.calls.values() if call.made}
+    texts = {_source_name(step, digest): account.sources[digest] for step, digest in used if digest}
+    texts |= {"VERSION": f"ligase-bundle {VERSION}\n", "methods.txt": f"{methods}\n"}
+    files |= {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+    files |= {f"files/{name}": content for name, content in account.code().items()}
+    return sealed.write(folder, files, "bundle")
+
+
+def read(folder: Path) -> Bundle:
+    if not (folder / "VERSION").is_file() and not (folder / sealed.MANIFEST).exists():
+        raise InputError(f"there is no bundle at {folder}. Name the folder that `ligase methods --bundle` wrote")
+    try:
+        digest, names = sealed.check(folder)
+        if absent := [name for name in ("VERSION", *(f"{table}.tsv" for table in COLUMNS)) if name not in names]:
+            raise sealed.Broken(f"it has no {absent[0]}")
+        if not (version := re.fullmatch(rb"ligase-bundle ([1-9]\d{0,5})\n", (folder / "VERSION").read_bytes())):
+            raise sealed.Broken("its VERSION is not a bundle's")
+        if int(version[1]) > VERSION:
+            raise InputError(
+                f"the bundle {folder} is of version {int(version[1])}, and this release reads up to {VERSION}. "
+                "Upgrade Ligase"
+            )
+        tables = {name: _table(folder, name) for name in COLUMNS}
+        if not tables["results"]:
+            raise sealed.Broken("results.tsv has no rows")
+    except sealed.Broken as error:
+        raise InputError(f"the bundle {folder} is damaged or has been edited: {error}. Get a fresh copy") from None
+    return Bundle(digest, tables)
+
+
+def _table(folder: Path, name: str) -> list[Row]:
+    try:
+        return tsv.load((folder / f"{name}.tsv").read_bytes(), COLUMNS[name].split())
+    except ValueError as error:
+        raise sealed.Broken(f"{name}.tsv {error}") from None
+
+
+def tables_of(methods: Methods) -> Tables:
+    account = methods.account
+    tables: Tables = {name: [] for name in COLUMNS}
+    results, commands, parameters, tools, inputs, references, notes, environment = tables.values()
+    pythons = set()
+    for step, calls in account.by_step.items():
+        for call in calls:
+            _, run, made = call
+            label = run.label or ""
+            results.append((step, label, run.sample or "", run.key or "", run.canonical or ""))
+            inputs += _inputs(account, call, step, label)
+            if run.notes:
+                notes += [(step, label, *note, str(note)) for note in run.notes]
+            if made is None:
+                continue
+            record = made.produced
+            source = _source_name(step, record.source) if record.source else ""
+            command = record.template or "", record.command or ""
+            commands.append((step, label, *command, source, record.started, f"{record.seconds:.3f}"))
+            pythons.add(record.python)
+            if made.parameters:
+                parameters += [(step, label, *pair) for pair in made.parameters]
+            if made.tools:
+                tools += [(step, label, *pair) for pair in made.tools]
+            if made.references:
+                references += [(step, label, *map(_cell, row)) for row in made.references]
+            if made.files:
+                inputs += [(step, label, "", "", "File", name, "", raw, raw, "") for name, raw in made.files]
+    facts = {
+        "pipeline": [account.main],
+        "engine": methods.engines,
+        "platform": methods.platforms,
+        "python": sorted(pythons),
+        "digest rules": [str(formats.RULES_VERSION)],
+    }
+    environment += [(name, value) for name, values in facts.items() for value in values]
+    return tables
+
+
+def _inputs(account: Account, call: Call, step: str, label: str) -> Iterator[Row]:
+    for parameter, place, source in call.node.edges():
+        item = "" if place is None else str(place)
+        if not isinstance(source, Output):
+            for path, content, scan in account.files_of(source):
+                yield step, label, parameter, item, source.kind, path, "", content, scan.canonical, scan.layout
+        elif maker := account.calls.get(source.node):
+            run = maker.run
+            made_by = f"{run.step}/{run.label}" if run.label else run.step
+            yield step, label, parameter, item, source.kind, "", made_by, "", run.canonical or "", ""
+
+
+def _claims(methods: Methods) -> Iterator[Row]:
+    for claim, verdict, _, bound in methods.claims:
+        restates = _cell(claim.parameter or claim.tool or claim.at)
+        stated = "" if claim.value is None else parameter_text(claim.value)
+        if not bound:
+            yield claim.text, verdict, claim.step, claim.sample or "", restates, stated, "", "", "", ""
+        for each in bound:
+            evidence = each.found or "", each.key, each.canonical, each.recorded
+            yield claim.text, verdict, claim.step, each.label or "", restates, stated, *evidence
+
+
+def _source_name(step: str, digest: str) -> str:
+    return f"steps/{step}.{digest[:8]}.py"
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else str(value)
