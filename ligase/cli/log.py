@@ -19,7 +19,8 @@ import sys
 import textwrap
 from argparse import Namespace
 
-from ligase.cli import amounts, loading
+from ligase import amounts
+from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.dimensions.values import abridge
 from ligase.errors import UsageError

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
-from ligase.cli.amounts import clock
+from ligase.amounts import clock
 from ligase.run.report import Progress, Status
 
 if TYPE_CHECKING:

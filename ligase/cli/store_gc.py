@@ -16,8 +16,8 @@ import os
 import sys
 from argparse import Namespace
 
-from ligase import settings
-from ligase.cli import amounts, loading
+from ligase import amounts, settings
+from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.errors import LigaseError, UsageError
 from ligase.run import upkeep

@@ -10,7 +10,8 @@ Arguments:
 from argparse import Namespace
 from pathlib import Path
 
-from ligase.cli import amounts, loading
+from ligase import amounts
+from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.run import upkeep
 from ligase.run.workspace import Workspace
