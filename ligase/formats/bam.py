@@ -24,8 +24,8 @@ class Dictionary(NamedTuple):
     contigs: tuple[Contig, ...]
     names: tuple[str, ...]
     meaning: tuple[Field, ...]
-    described_by: frozenset[int]
-    """Which of the `@SQ` lines agree with an entry. Any other is hashed as written."""
+    strays: frozenset[int]
+    """Which of the `@SQ` lines do not agree with the entry in their place. They are hashed as written."""
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Facts:
@@ -34,7 +34,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
     groups, unknown, samples, order, sequences = [], [], [], None, 0
     for line in lines:
         if line.startswith(b"@SQ\t"):
-            if sequences not in dictionary.described_by:
+            if sequences in dictionary.strays:
                 unknown.append(line)
             sequences += 1
             continue
@@ -67,23 +67,24 @@ def read_dictionary(source: Source) -> tuple[list[bytes], Dictionary]:
 @lru_cache(maxsize=2)  # a cohort's files share one, and GRCh38's has 3,366 contigs
 def _dictionary(lines: tuple[bytes, ...], entries: bytes) -> Dictionary:
     """The binary entries are the ones that records refer to. The `@SQ` lines only add tags to them."""
-    described: dict[tuple[bytes, bytes], tuple[int, list[bytes]]] = {}
-    for number, line in enumerate(lines):
-        tags = line.split(b"\t")[1:]
-        described.setdefault((_value(tags, b"SN:"), _value(tags, b"LN:").lstrip(b"0")), (number, tags))
-    contigs, meaning, used, at = [], [], set(), 0
+    contigs, meaning, strays, at = [], [], set(range(len(lines))), 0
     while at < len(entries):
         end = at + 4 + _number_at(entries, at)[0]
         name, (length,) = entries[at + 4 : end - 1], _number_at(entries, end)
         if end == at + 4 or entries[end - 1] or b"\t" in name or b"\n" in name:
             raise Malformed("a contig's name in its header is damaged")
-        number, tags = described.get((name, (b"%d" % length).lstrip(b"0")), (-1, []))
-        kept = sorted(tag for tag in tags if not tag.startswith(_IN_DICTIONARY_OR_DROPPED))
-        meaning.append(("@SQ", b"\t".join([b"SN:" + name, b"LN:%d" % length, *kept])))
-        contigs.append(Contig(text(name), length, text(_value(tags, b"M5:")).lower() or None))
-        used.add(number)
+        number, entry, md5 = len(contigs), b"SN:%b\tLN:%d" % (name, length), None
+        line = lines[number][4:] if number < len(lines) else b""
+        if line == entry:
+            strays.remove(number)
+        elif set(entry.split(b"\t")).issubset(tags := line.split(b"\t")):
+            strays.remove(number)
+            entry = b"\t".join([entry, *sorted(tag for tag in tags if not tag.startswith(_IN_DICTIONARY_OR_DROPPED))])
+            md5 = text(_value(tags, b"M5:")).lower() or None
+        meaning.append(("@SQ", entry))
+        contigs.append(Contig(text(name), length, md5))
         at = end + 4
-    return Dictionary(tuple(contigs), tuple(contig.name for contig in contigs), tuple(meaning), frozenset(used))
+    return Dictionary(tuple(contigs), tuple(contig.name for contig in contigs), tuple(meaning), frozenset(strays))
 
 
 def _value(tags: list[bytes], prefix: bytes) -> bytes:

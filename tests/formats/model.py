@@ -52,13 +52,14 @@ def bam(data):
     header = [line.removesuffix(b"\r").split(b"\t") for line in data[8 : 8 + size].rstrip(b"\0").split(b"\n")]
     (count,) = struct.unpack_from("<I", data, 8 + size)
     at, meaning, layout, groups = 12 + size, [], [], []
+    described = [line for line in header if line[0] == b"@SQ"]
     for _ in range(count):
         (size,) = struct.unpack_from("<I", data, at)
         entry = [b"SN:" + data[at + 4 : at + 3 + size], b"LN:%d" % struct.unpack_from("<I", data, at + 4 + size)]
         at += 8 + size
-        line = next((line for line in header if line[0] == b"@SQ" and set(entry) <= set(line)), None)
-        if line:
-            header.remove(line)
+        line = described.pop(0) if described else []
+        if set(entry) <= set(line):
+            header = [other for other in header if other is not line]
             entry += sorted(tag for tag in line[1:] if tag[:3] not in (b"SN:", b"LN:", b"UR:", b"M5:"))
         meaning.append(("@SQ", b"\t".join(entry)))
     for code, *tags in header:
