@@ -10,9 +10,13 @@ Sorted = Annotated[Alignment, lg.Requires(sort_order="coordinate")]
 
 @lg.step(tool=("minimap2", "samtools"))
 def align(reads: Reads, ref: Reference, threads: int) -> Alignment:
+    """With short seeds and a mild mismatch penalty: `-ax sr` alone loses the reads that carry the most mutations.
+
+    `-s 80` asks for 40 matching bases, or primer dimers would give a water control depth.
+    """
     return lg.sh(
-        r"minimap2 -t {threads} -ax sr -R '@RG\tID:{reads.sample}\tSM:{reads.sample}' {ref} {reads}"
-        " | samtools sort -o {out}"
+        r"minimap2 -t {threads} -ax sr -k 11 -w 5 -B 4 -s 80 -R '@RG\tID:{reads.sample}\tSM:{reads.sample}'"
+        " {ref} {reads} | samtools sort -o {out}"
     )
 
 

@@ -53,7 +53,7 @@ def main(args: Namespace) -> int:
     print(pipe.run())
     _heading(f"A mix-up: a reference of pol alone (--set reference={POL_ONLY}) is refused before anything runs")
     print(problems.report(load(f"reference={POL_ONLY}").errors()))
-    _heading("The methods")
+    _heading("What `ligase methods` writes")
     print(load().methods())
     _heading("Next")
     print(f"Open {folder / 'results/picture.svg'}, read {folder / 'pipeline.py'}, and find s2's N155H with:")

@@ -55,6 +55,10 @@ class Residue(NamedTuple):
         """Each residue named, and whether its presence can only help the condition to hold."""
         yield self, rising
 
+    def needs(self, consensus: str) -> frozenset[int]:
+        """Positions without a change at each of which the condition cannot hold."""
+        return frozenset(() if consensus[self.position - 1 : self.position] in self.letters else [self.position])
+
 
 class Count(NamedTuple):
     least: int
@@ -73,6 +77,10 @@ class Count(NamedTuple):
     def residues(self, rising: bool = True) -> Iterator[tuple[Residue, bool]]:
         for part in self.parts:
             yield from part.residues(rising and self.most >= len(self.parts))
+
+    def needs(self, consensus: str) -> frozenset[int]:
+        parts = self.parts if self.least >= len(self.parts) else ()
+        return frozenset(position for part in parts for position in part.needs(consensus))
 
 
 Condition = Residue | Count

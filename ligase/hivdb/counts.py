@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ligase._fast.codons import Counter
-from ligase._fast.pump import PIECE
 from ligase._fast.records import SIZE_LIMIT
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.errors import InputError
@@ -102,7 +101,7 @@ def _contig_in_header(source: Source, path: Path, contig: str) -> int:
 
 def _feed(source: Source, counters: Sequence[Counter]) -> None:
     while not source.ended or source.held:
-        source.hold(len(source.held) + PIECE)
+        source.hold(len(source.held) + 4 * BLOCK)  # little enough to stay in cache for every counter
         used = max(counter.add(source.held) for counter in counters)
         del source.held[:used]
         if source.held and source.ended:

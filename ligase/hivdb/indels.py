@@ -12,8 +12,8 @@ from ligase.hivdb.genes import DELETION, INSERTION, consensus, translate
 
 LOOP = range(65, 73)
 """RT's β3-β4 loop. Its sequence repeats, so any insertion there is by convention at 69, and is scored only as that."""
-_IN_LOOP = {INSERTION: (69,), DELETION: (67, 69, 70, 68)}
-"""Where a gap goes when several places fit alike."""
+_IN_LOOP = {INSERTION: (69,), DELETION: (69, 67, 70, 68)}
+"""Where a gap goes when several places fit alike. Sierra chooses 69 too."""
 _LONGEST_DELETION = 4
 """In codons. A read that lacks more is of a defective genome, and says nothing of the codons that it lacks."""
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from blake3 import blake3
 
-from ligase.hivdb.conditions import Protein, Term, number, parse_item, parse_scores
+from ligase.hivdb.conditions import Term, number, parse_item, parse_scores
 from ligase.hivdb.genes import consensus
 
 if TYPE_CHECKING:
@@ -50,13 +50,14 @@ class Drug:
     rules: tuple[Rule, ...]
 
     @cached_property
-    def terms(self) -> tuple[tuple[tuple[Term, frozenset[int], bool], ...], ...]:
-        """For each rule's terms: the positions named, and whether the consensus itself is scored."""
-        wild = Protein(consensus(self.gene), {}, {})
-        return tuple(
-            tuple((term, _positions(term), any(item.condition.holds(wild) for item in term)) for term in rule.terms)
-            for rule in self.rules
-        )
+    def triggers(self) -> tuple[dict[frozenset[int], set[int]], ...]:
+        """For each rule, its terms' numbers by the positions that must all differ from consensus for one to count."""
+        triggers: tuple[dict[frozenset[int], set[int]], ...] = tuple({} for _ in self.rules)
+        for rule, own in zip(self.rules, triggers, strict=True):
+            for index, term in enumerate(rule.terms):
+                for item in term:
+                    own.setdefault(item.condition.needs(consensus(self.gene)), set()).add(index)
+        return triggers
 
 
 @dataclass(frozen=True)

@@ -87,8 +87,9 @@ def assess(drug: Drug, protein: Protein, levels: Mapping[int, str]) -> Result:
     fired: list[Fired] = []
     found: set[tuple[int, str]] = set()
     unread: set[int] = set()
-    for rule, indexed in zip(drug.rules, drug.terms, strict=True):
-        terms = [term for term, positions, wild in indexed if wild or not positions.isdisjoint(named)]
+    for rule, triggers in zip(drug.rules, drug.triggers, strict=True):
+        touched = {index for needs in filter(named.issuperset, triggers) for index in triggers[needs]}
+        terms = [rule.terms[index] for index in sorted(touched)]
         total: float = 0
         for met in filter(None, ([item for item in term if item.condition.holds(seen)] for term in terms)):
             best = max(met, key=lambda item: item.points)

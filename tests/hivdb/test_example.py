@@ -1,5 +1,7 @@
 """The reference pipeline, with the real programs, on real reads and on reads with planted mutations."""
 
+import random
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 
 from ligase.demo import PROGRAMS
 from ligase.demo.simulation import Sample, fastq
+from ligase.hivdb import score
 from tests.hivdb.making import EXAMPLE, rows
 
 # The viruses of a sample, the scored mutations that must be reported, and the share of one of them.
@@ -26,6 +29,8 @@ PLANTED = {
     "del67": ({"RT:D67- RT:T69G RT:K70R": 1}, "D67del T69G K70R", 1),
     "del69_minor": ({"": 0.7, "RT:T69-": 0.3}, "T69del", 0.3),
 }
+IUPAC = {"R": "AG", "Y": "CT", "M": "AC", "K": "GT", "S": "CG", "W": "AT"}
+IUPAC |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"}
 
 
 def run(folder, sheet, *settings):
@@ -65,6 +70,30 @@ def test_the_cohorts_table_and_picture_have_every_sample_and_drug(planted):
     assert "EFV: High-Level Resistance K103N" in titles
 
 
+def test_reads_of_patients_viruses_score_as_sierras_mutations_do(needs, hiv, tmp_path):
+    """Those with an indel in RT's loop, and those with so many changes that `minimap2 -ax sr` loses their reads."""
+    needs(*PROGRAMS)
+    listed = rows(hiv / "consensus/sierra_mutations.tsv", key=None)
+    names = {row["sequence"] for row in listed if "T69S_" in row["mutations"] and "|" not in row["sequence"]}
+    names |= {"AY030470", "AF186768", "DQ878138", "AY510099", "EU618614"}
+    entries = (hiv / "consensus/sequences.fasta").read_text().split(">")[1:]
+    sequences, dice = dict(entry.strip().split("\n") for entry in entries), random.Random(1)
+    for name in sorted(names):
+        bases, reads = sequences[name], []
+        for number in range(2 * len(bases)):
+            start = min(max(dice.randrange(-75, len(bases) - 75), 0), len(bases) - 150)
+            read = re.sub("[^ACGT]", lambda code: dice.choice(IUPAC[code[0]]), bases[start : start + 150])
+            reads.append(f"@r{number}\n{read}\n+\n{'F' * 150}\n")
+        (tmp_path / f"{name}.fq").write_text("".join(reads))
+    done = run(tmp_path, [f"{name},{name}.fq," for name in sorted(names)], "depth=50")
+    assert done.returncode == 0, done.stderr
+    for row in (row for row in listed if row["sequence"] in names):
+        theirs = score([f"{row['gene']}:{each}" for each in row["mutations"].split(",") if each])
+        report = rows(tmp_path / f"results/resistance/{row['sequence']}.tsv").values()
+        ours = {each["drug"]: each["score"] for each in report if each["gene"] == row["gene"]}
+        assert ours == {drug: str(theirs[drug].score) for drug in ours}, row["sequence"]
+
+
 @pytest.fixture(scope="module")
 def real(tmp_path_factory, needs, hiv):
     needs(*PROGRAMS)
@@ -86,6 +115,9 @@ def test_a_real_minority_e138k(real):
 
 def test_a_real_control_has_no_drug_called_susceptible(real):
     assert {(row["status"], row["level"]) for row in real("sample8").values()} == {("not assessed", "")}
+    assert real("sample8")["AZT"]["unread"] == ",".join(
+        map(str, score(f"RT:{n}X" for n in range(1, 351))["AZT"].unread)
+    )
 
 
 def test_a_real_k103n_spelt_two_ways(real):
@@ -95,7 +127,7 @@ def test_a_real_k103n_spelt_two_ways(real):
 def test_real_single_reads_that_lack_integrase(real):
     report = real("cap")
     assert [(report[drug]["score"], report[drug]["mutations"]) for drug in ("ETR", "RPV", "DPV")] == [
-        (score, "E138A") for score in ("10", "15", "15")
+        (points, "E138A") for points in ("10", "15", "15")
     ]
     assert {row["status"] for row in report.values() if row["gene"] == "IN"} == {"not assessed"}
     assert (report["NVP"]["status"], report["NVP"]["unread"][-3:]) == ("indeterminate", "348")

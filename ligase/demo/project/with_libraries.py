@@ -11,13 +11,14 @@ Sorted = Annotated[Alignment, lg.Requires(sort_order="coordinate")]
 
 @lg.step(tool=("mappy", "pysam"))
 def align(reads: Reads, ref: Reference, threads: int) -> Alignment:
-    """Each mate is aligned on its own, since only its codons matter."""
+    """With short seeds and a mild mismatch penalty, or the reads that carry the most mutations are lost."""
 
     def write(out: Path) -> None:
         import mappy
         import pysam.samtools
 
-        aligner = mappy.Aligner(str(ref.path), preset="sr", n_threads=threads)
+        sensitive = {"k": 11, "w": 5, "scoring": (2, 4, 12, 2, 24, 1), "min_dp_score": 80}
+        aligner = mappy.Aligner(str(ref.path), preset="sr", n_threads=threads, **sensitive)
         with open("unsorted.sam", "w") as sam:
             for name, bases, _ in mappy.fastx_read(str(ref.path)):
                 print(f"@SQ\tSN:{name}\tLN:{len(bases)}", file=sam)
