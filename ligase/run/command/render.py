@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from ligase.errors import StepDefinitionError
 from ligase.graph.template import Placeholder
@@ -24,8 +25,12 @@ _KEYWORDS_TEXT = """
     case coproc do done elif else esac fi for function if in select then time until while
 """
 _KEYWORDS = frozenset(_KEYWORDS_TEXT.split())
+_OPTION = re.compile(r"-.*|pipefail")
 _ENDS_IN_NAME = re.compile(r"(\$\w+|~)\Z")
 _SHELLS = frozenset(["bash", "sh", "dash", "zsh", "ksh"])
+_EVALUATE = {"eval": "shell", "trap": "shell", "parallel": "shell", "let": "arithmetic"}
+"""Commands whose arguments a shell reads again."""
+_PREFIXES = frozenset(["command", "builtin", "exec", "env", "nice", "nohup"])
 _TAKES_CODE = re.compile(r"[gmn]?awk|python[\d.]*|perl|ruby|Rscript|R|julia|node|jq|sqlite3")
 
 # Where a value cannot be escaped: what it may be, and what the place is called.
@@ -114,17 +119,35 @@ def _read_again(command: Command) -> list[tuple[int, str]]:
     names = [word.text.rpartition("/")[2] for word in command.words]
     for at, name in enumerate(names):
         rest = command.words[at + 1 :]
-        if name == "eval" and at == 0:
-            limits += [(slot, "shell") for word in rest for slot in word.slots if len(rest) > 1 or word.text != SLOT]
+        leads = _PREFIXES.issuperset(names[:at])
+        # With no script named, an interpreter's code is its standard input.
+        operands = [word.text for word in rest if word.text in ("-", "-s") or not _OPTION.fullmatch(word.text)]
+        piped = _standard_input(command) if leads and operands[:1] in ([], ["-"], ["-s"]) else []
+        if name in _EVALUATE and leads:
+            code = list(takewhile(lambda word: not word.text.startswith(":::"), rest))
+            limits += _as_code(code, _EVALUATE[name])
         elif name in _SHELLS:
             flag = next((n for n, word in enumerate(rest) if re.fullmatch(r"-[a-z]*c", word.text)), len(rest))
-            # A placeholder that is the whole of the code is meant as code.
-            limits += [
-                (slot, "shell") for word in rest[flag + 1 : flag + 2] if word.text != SLOT for slot in word.slots
-            ]
+            limits += _as_code(rest[flag + 1 : flag + 2] or piped, "shell")
         elif _TAKES_CODE.fullmatch(name):
-            limits += [limit for word in rest for limit in _in_strings(word, name in ("perl", "ruby", "julia"))]
+            interpolates = name in ("perl", "ruby", "julia")
+            limits += [limit for word in (*rest, *piped) for limit in _in_strings(word, interpolates)]
     return limits
+
+
+def _standard_input(command: Command) -> list[Word]:
+    """The words that are written out in the command, and that it is given to read."""
+    feeder = command.fed_by
+    if feeder is None:
+        return command.documents
+    echoes = feeder.words and feeder.words[0].text in ("echo", "printf")
+    return [*command.documents, *(feeder.words[1:] if echoes else _standard_input(feeder))]
+
+
+def _as_code(words: list[Word], place: str) -> list[tuple[int, str]]:
+    """A placeholder that is the whole of the code is meant as code."""
+    whole = [word.text for word in words] == [SLOT]
+    return [] if whole else [(slot, place) for word in words for slot in word.slots]
 
 
 def _in_strings(word: Word, interpolates: bool) -> list[tuple[int, str]]:

@@ -4,13 +4,14 @@
 `&&` list, and cannot say which part of a pipe failed. So each failing shell, however deep, writes a line to a report
 file from an `ERR` trap, and the command is rewritten, with its meaning unchanged, so that the trap sees everything:
 
-    a | b      { a; } | { b; }          each part fails in a shell of its own
+    a | b      { (a); CUT; } | { b; }   each part fails in a shell of its own
     a && b     a; _ligase_and && b      `a` is no longer a condition
     $(a)       $( (a) )                 an `exit` or a signal is seen by the shell around it
     a &        { a; } &
 
 What the user has made a condition (`if a`, `a || b`, `! a`) or has run under `set +e` or `set +o pipefail` is
-still theirs to handle.
+still theirs to handle. Only there does a shell live to reach `CUT`, which forgives `a` for being cut off: under
+pipefail, `a | grep -q x` would otherwise be false whenever grep found x before `a` had finished.
 """
 
 from __future__ import annotations
@@ -26,16 +27,25 @@ REPORT_VARIABLE = "LIGASE_REPORT"
 PRELUDE = r"""set -Eeuo pipefail
 shopt -s inherit_errexit 2>/dev/null || true
 _ligase_and() { return; }
-_ligase_cut() { local status=$?; (( status == 141 )) || return $status; }
 _ligase_failed() {
-  [[ $- == *e* ]] || return 0
+  [[ $- == *e* ]] || return $1
   if [[ -n ${LIGASE_REPORT-} ]] && [[ $2 == 1 || ! -s $LIGASE_REPORT ]]; then
     printf '%s %s\0' "$1" "$3" >> "$LIGASE_REPORT"
   fi
   (( BASH_SUBSHELL == 0 )) || kill -s USR1 $$ 2>/dev/null || true
+  return $1
 }
+_ligase_trap='_ligase_failed $? ${#PIPESTATUS[@]} "$BASH_COMMAND" && :'
 trap 'exit 1' USR1
-trap '_ligase_failed $? ${#PIPESTATUS[@]} "$BASH_COMMAND"' ERR
+trap "$_ligase_trap" ERR
+"""
+
+# A command's own ERR trap runs after ours, and not in its place.
+_SHARED_TRAP = r"""trap() {
+  builtin trap "$@" || return
+  [[ ${1-} != -- ]] || shift
+  [[ " ${*:2} " != *" ERR "* || $1 == -p ]] || builtin trap "$_ligase_trap; ${1#-}" ERR
+}
 """
 
 _PROGRAM = re.compile(r"[\w/.][\w/.+-]*")
@@ -45,8 +55,9 @@ _BUILTINS = """
     readarray readonly return set shift shopt source suspend test time times trap type typeset ulimit umask unalias
     unset wait
 """
-_FEEDS = re.compile(r"[\s\\]*\|(?!\|)")
+_SHARES_FUNCTIONS = re.compile(r"\b(export|declare|typeset) +-\w*f")
 _BROKEN_PIPE = 128 + signal.SIGPIPE
+_CUT = f"exit $(( $? == {_BROKEN_PIPE} ? 0 : $? ))"
 _LONGEST_PART = 300
 _HINTS = {
     126: "It could not be started. If its arguments are too many, pass a list as a file, with `{name.list}`.",
@@ -71,16 +82,16 @@ def compose(syntax: Syntax) -> str:
             return f"set -eu\n{text}\n"
         if name not in _BUILTINS.split() and f"BASH_FUNC_{name}%%" not in os.environ:
             return f"set -eu\nexec {text}\n"
-    return f"{PRELUDE}{guard(syntax)}\n"
+    return f"{PRELUDE}{_SHARED_TRAP if 'ERR' in text else ''}{guard(syntax)}\n"
 
 
 def guard(syntax: Syntax) -> str:
     """The command's text, rewritten as the module's docstring shows. Its placeholders keep their order."""
     text = syntax.text
     lenient = "{ [[ -o pipefail ]] || set +e; " if "pipefail" in text else "{ "
-    wrapped = [(span, lenient if _FEEDS.match(text, span.end) else "{ ", "; }") for span in syntax.piped]
-    # Under pipefail, `if a | grep -q x` would be false whenever grep found x before `a` had finished.
-    wrapped += [(span, "{ ", " || _ligase_cut; }") for span in syntax.tested]
+    # The parentheses are for `echo` and its like, whose SIGPIPE kills the shell that they run in.
+    wrapped = [(span, f"{lenient}( ", f" ); {_CUT}; }}") for span in syntax.feeders]
+    wrapped += [(span, "{ ", "; }") for span in syntax.drains]
     # A command that asks for a job's id means the program's, and gets its status from `wait`.
     jobs = [span for span in syntax.background if "$!" not in text or any(_holds(span, at) for at in syntax.ands)]
     wrapped += [(span, "{ ", "; }") for span in jobs]
@@ -94,7 +105,7 @@ def guard(syntax: Syntax) -> str:
     for order, (span, before, after) in enumerate(wrapped):
         edits += [(span.start, 2, -order, before), (span.end, 0, order, after)]
     # A function that is exported, as for `parallel`, takes its rewritten body into another bash.
-    pieces, done = ["export -f _ligase_and _ligase_cut\n"] if re.search(r"export +-f", text) else [], 0
+    pieces, done = ["export -f _ligase_and\n"] if _SHARES_FUNCTIONS.search(text) else [], 0
     for at, _, _, insertion in sorted(edits):
         pieces += [text[done:at], insertion]
         done = at

@@ -60,6 +60,8 @@ class Command:
     writes: list[Word] = field(default_factory=list)
     documents: list[Word] = field(default_factory=list)
     """Here-documents and here-strings."""
+    fed_by: Command | None = None
+    """The command before it in a pipeline."""
 
 
 @dataclass
@@ -72,10 +74,10 @@ class Syntax:
     delimiters: set[str] = field(default_factory=set)
     ands: list[int] = field(default_factory=list)
     """Each `&&` that no later `||` of its list answers."""
-    piped: list[Span] = field(default_factory=list)
-    """Simple commands that are part of a pipeline."""
-    tested: list[Span] = field(default_factory=list)
-    """Commands that feed a pipe in the condition of an `if` or a loop."""
+    feeders: list[Span] = field(default_factory=list)
+    """Commands that write to a pipe."""
+    drains: list[Span] = field(default_factory=list)
+    """Simple commands that end a pipeline."""
     background: list[Span] = field(default_factory=list)
     substitutions: list[Span] = field(default_factory=list)
     """The insides of `$(...)`, `<(...)`, `>(...)` and backquotes."""
@@ -99,7 +101,6 @@ class _Reader:
         self.found = Syntax(text)
         self.numbers = {match.start(): number for number, match in enumerate(re.finditer(SLOT, text))}
         self.pending: list[tuple[Command, str, bool, bool]] = []  # here-documents that start on the next line
-        self.in_condition = False
         self.in_backquotes = False
 
     def sees(self, *starts: str) -> bool:
@@ -146,8 +147,7 @@ class _Reader:
 
     # Lists and commands
 
-    def commands(self, *, condition: bool = False) -> None:
-        outer, self.in_condition = self.in_condition, self.in_condition or condition
+    def commands(self) -> None:
         self.skip(lines=True)
         while not self.ends() and self.reserved() not in _CLOSERS:
             span = self.and_or()
@@ -156,7 +156,6 @@ class _Reader:
             if self.sees("&", ";") and not self.ends():
                 self.at += 1
             self.skip(lines=True)
-        self.in_condition = outer
 
     def and_or(self) -> Span:
         start, end = self.at, self.pipeline()
@@ -173,20 +172,21 @@ class _Reader:
         while self.reserved().startswith(("!", "time")):
             self.take(_RESERVED)
             self.skip()
-        parts = [self.command()]
+        command = Command()
+        span, simple = self.command(command)
         while self.sees("|") and not self.sees("||"):
+            self.found.feeders.append(span)
             self.at += 2 if self.sees("|&") else 1
             self.skip(lines=True)
-            parts.append(self.command())
-        if self.in_condition:
-            self.found.tested += [span for span, _ in parts[:-1]]
-        elif len(parts) > 1:
-            self.found.piped += [span for span, simple in parts if simple]
-        return parts[-1][0].end
+            command = Command(fed_by=command)
+            span, simple = self.command(command)
+        if command.fed_by and simple:
+            self.found.drains.append(span)
+        return span.end
 
-    def command(self) -> tuple[Span, bool]:
+    def command(self, command: Command) -> tuple[Span, bool]:
         """Read one command and the blanks after it. Returns where it lies, and whether it is a simple one."""
-        start, command = self.at, Command()
+        start = self.at
         self.found.commands.append(command)
         simple = not self.compound(command)
         end = self.at
@@ -200,7 +200,7 @@ class _Reader:
             elif simple and len(command.words) == 1 and self.take(_FUNCTION_PARENS):
                 command.words.clear()
                 self.skip(lines=True)
-                return Span(start, self.command()[0].end), False
+                return Span(start, self.command(Command())[0].end), False
             elif simple and (word := self.word()):
                 is_assignment = not command.words and _ASSIGNMENT.match(word.text)
                 (command.assignments if is_assignment else command.words).append(word)
@@ -223,10 +223,10 @@ class _Reader:
                 self.commands()
                 self.close(opener, ")" if opener == "(" else "}")
             case "if":
-                self.commands(condition=True)
+                self.commands()
                 while (part := self.reserved()) in ("then", "elif", "else"):
                     self.at += len(part)
-                    self.commands(condition=part == "elif")
+                    self.commands()
                 self.close("if", "fi")
             case "case":
                 self.case()
@@ -244,7 +244,7 @@ class _Reader:
 
     def loop(self, opener: str, command: Command) -> None:
         if opener in ("while", "until"):
-            self.commands(condition=True)
+            self.commands()
         else:
             if not (self.sees("((") and self.arithmetic()):
                 self.word()

@@ -70,6 +70,12 @@ def test_plain_values_are_shown_as_a_person_would_type_them():
         ("bash -c 'echo {x}'", "a", "a", "a; echo b"),
         ('echo | xargs sh -ec "echo {x}"', "a", "a", "a b"),
         ("eval echo {x}", "a", "a", "$HOME"),
+        ("command eval echo {x}", "a", "a", "$HOME"),
+        ("trap 'echo {x}' EXIT", "a", "a", "$HOME"),
+        ("let a={x}; echo $a", "2", "2", "a[0]"),
+        ("bash <<< 'echo {x}'", "a", "a", "$HOME"),
+        ("echo 'echo {x}' | cat | bash -euo pipefail", "a", "a", "$HOME"),
+        ("perl -l - <<< 'print \"{x}\"'", "a b", "a b", "@a"),
         ("awk 'BEGIN {{ print \"{x}\" }}'", "it's $a", "it's $a", 'a" "b'),
         ("perl -le 'print \"{x}\"'", "a b", "a b", "@a"),
     ],
@@ -83,6 +89,11 @@ def test_where_a_value_cannot_be_escaped_one_that_needs_it_is_refused(template, 
 def test_a_value_that_is_the_whole_of_a_program_is_meant_as_one():
     assert printed("bash -c {x}", "echo a; echo b") == "a\nb\n"
     assert printed("echo a b | awk {x}", '{ print $2 "!" }') == "b!\n"
+
+
+def test_a_value_that_an_interpreter_reads_as_data_may_hold_anything():
+    assert printed("bash -c cat <<< 'a {x}'", "$(b)") == "a $(b)\n"
+    assert printed("echo '\"{x}\"' | perl -pe 1", '@"') == '"@""\n'
 
 
 def test_numbers_can_make_a_range_or_an_awk_column():

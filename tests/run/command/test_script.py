@@ -71,6 +71,9 @@ def strictly(tmp_path):
         "a=( $(BAD) )",
         "echo $(BAD); exit 0",
         "trap 'echo tidy' EXIT; echo $(BAD)",
+        "trap 'echo sorry >&2' ERR; cat <(BAD)",
+        "trap - ERR; echo $(BAD)",
+        "for a in 1 2; do BAD; done | cat",
     ],
 )
 def test_a_failure_anywhere_fails_the_step_and_is_named(strictly, command):
@@ -131,6 +134,13 @@ def test_the_report_gives_the_cause_and_not_its_effects(strictly, command, said)
         "f() { false && echo a; }; if f; then echo yes; else echo no; fi",
         "if true && false; then echo a; elif true && true; then echo b; fi",
         "if yes | grep -q y; then echo found; fi",
+        "yes | grep -q y && echo found || echo absent",
+        "yes | cat | grep -q y || echo absent",
+        "has() { yes | grep -q y; }; if has; then echo found; fi",
+        'big=$(seq 200000); if echo "$big" | grep -q 1; then echo found; fi',
+        "if while :; do echo y; done | grep -q y; then echo found; fi",
+        'f() { echo a | cat && echo b; }; bash -c "$(declare -f f); f"',
+        "set +e; trap 'echo $?' ERR; sh -c 'exit 4'; trap - ERR; false; echo a",
         "if echo a | grep b | cat >/dev/null && false; then :; fi; echo on",
         "i=0; while [ $i -lt 2 ] && true; do i=$((i + 1)); echo $i; done",
         "until true && true; do :; done; echo a",
