@@ -7,6 +7,7 @@ version stands for it.
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import os
 import sys
@@ -77,8 +78,17 @@ class Reach:
                 self.ingredients[label] = (
                     self._class(found) if isinstance(found, type) else self._namespace(vars(found))
                 )
+            if not self._queue and "__subclasses__" in self.names:
+                self._descendants()
         self.mentions.paths |= self._speller.strings
         python_text.note_strings(self._speller.strings | self._constants, self.names, self.mentions)
+
+    def _descendants(self) -> None:
+        """Reach the classes that code finds through their base, as a registry of plug-ins does."""
+        for kind, label in list(self._labels.items()):
+            if isinstance(kind, type):
+                children: list[type] = type.__subclasses__(kind)
+                self.ingredients[f"{label} and its subclasses"] = digest(self._guarded(kind.__name__, children))
 
     def _guarded(self, name: str, value: object) -> str:
         try:
@@ -231,9 +241,15 @@ class Reach:
         return digest(reading.meaning, sorted(set(bindings)))
 
     def _chain(self, name: str, value: Any, attributes: list[str], *, seen: bool) -> tuple[str, str]:
-        """Reach what `name.attribute...` stands for, going into modules only as far as it does."""
+        """Reach what `name.attribute...` stands for, going into modules and dictionaries only as far as it does."""
         path = name
         for attribute in attributes:
+            if attribute.startswith("["):
+                [key] = ast.literal_eval(attribute)
+                if type(value) is not dict or key not in value:
+                    break
+                value, path = value[key], path + attribute
+                continue
             if isinstance(value, ModuleType):
                 owner = _owner(value.__name__, vars(value))
                 is_argv = value is sys and attribute == "argv"

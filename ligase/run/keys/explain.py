@@ -36,7 +36,11 @@ def explain(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
         moved = [name for name in moved if not name.startswith("value:")]
     if "command" in kinds and "value" not in kinds:
         moved = [name for name in moved if name != "code"]
-    moved = [name for name in moved if not name.startswith("text:") or f"param:{_parameter_in(name)}" not in moved]
+    # A parameter's field says more than the whole object does, and its text says no more.
+    texts = {name: f"param:{_parameter_in(name)}" for name in moved if name.startswith("text:")}
+    wholes = {whole for name, whole in texts.items() if "." in name and name in old and name in new}
+    moved = [name for name in moved if name not in wholes]
+    moved = [name for name in moved if texts.get(name) not in moved]
     if "env package" in kinds:
         moved = [name for name in moved if name != "env"]
     if kinds & {"command", "code"}:

@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     tree: ast.AST | None
     """The definition without its name, decorators and defaults, whose values are keyed in their stead."""
     chains: list[tuple[str, ...]]
-    """Each global or enclosed name that it loads, followed by the attributes that it then takes."""
+    """Each global or enclosed name that it loads, followed by the attributes and the `['items']` that it takes."""
     imports: list[Import]
     names: set[str]
     """All global names and attributes."""
@@ -61,10 +61,7 @@ def _read(code: CodeType, file: str) -> Reading:
         for at, step in enumerate(steps):
             enclosed = step.opname.endswith("DEREF") and step.argval in code.co_freevars
             if enclosed or step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-                end = at + 1
-                while steps[end].opname in ("LOAD_ATTR", "LOAD_METHOD"):
-                    end += 1
-                chains.add(tuple(each.argval for each in steps[at:end]))
+                chains.add((step.argval, *_taken(steps, at + 1)))
             elif step.opname == "IMPORT_NAME":
                 imports.append(Import(step.argval, steps[at - 2].argval, steps[at - 1].argval or ()))
             elif step.opcode in dis.hasconst:
@@ -72,6 +69,25 @@ def _read(code: CodeType, file: str) -> Reading:
                 strings.update(value for value in values if isinstance(value, str))
     meaning = python_text.meaning(tree) if tree else digest(_bytecode(code))
     return Reading(meaning, tree, sorted(chains), sorted(set(imports)), names, strings)
+
+
+def _taken(steps: list[dis.Instruction], at: int) -> Iterator[str]:
+    """The attributes and the items that the instructions from here on take, one of another."""
+    while True:
+        step = steps[at]
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            yield step.argval
+        elif step.opname == "LOAD_CONST" and type(step.argval) is str and _subscripts(steps[at + 1]):
+            yield f"[{step.argval!a}]"
+            at += 1
+        else:
+            return
+        at += 1
+
+
+def _subscripts(step: dis.Instruction) -> bool:
+    # One that is jumped to may be given another key, as in `table["a" if x else "b"]`.
+    return not step.is_jump_target and (step.opname == "BINARY_SUBSCR" or step.argrepr == "[]")
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -47,6 +47,8 @@ _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*)\1""")
 _VARIABLE = re.compile(
     r"""(?:(?:ENVIRON|\$?ENV|environ|environ\.get|getenv)\s*[\[({]\s*\\?["']?|\$\{?[#!]?|\bprintenv\s+|\benv\.)(\w+)"""
 )
+_PERL_MODULE = re.compile(r"\b(?:use|require)\s+([A-Za-z][\w:]*)")
+_PERL_OWN_FOLDER = re.compile(r"\A\$\{?(?:FindBin::)?(?:Real)?Bin\b\}?")
 _R_PACKAGE = re.compile(r"""\b(?:library|require|requireNamespace)\(\s*["']?([\w.]+)|\b([A-Za-z][\w.]*):::?\w""")
 
 
@@ -97,8 +99,9 @@ class Mentions:
         """Note what a script in a language that is not parsed here has in its strings."""
         self.code(text)
         starts_programs = re.search(r"\b(system2?|exec|run|pipe|qx)\b|`", text)
+        self.paths.update(f"{module.replace('::', '/')}.pm" for module in _PERL_MODULE.findall(text))
         for _, string in _STRING.findall(text):
-            self.paths.add(string)
+            self.paths.add(_PERL_OWN_FOLDER.sub("*", string))
             if starts_programs:
                 self.text(string)
 

@@ -18,7 +18,7 @@ REACHED = [
     ("NAME = 'a1'", "NAME", "a1", "value `NAME` changed"),
     ("TABLE = {'a': [0, {1}]}", "[x for x in TABLE]", "{1}", "value `TABLE` changed"),
     ("BASE = 1\nLIMIT = BASE * 10", "LIMIT", "= 1", "value `LIMIT` 10 to 20"),
-    ("RULES = {'a': lambda: 0, 'b': lambda: 1}", "RULES['b']()", ": 1", "helper `<lambda> (2)` changed"),
+    ("RULES = {'a': lambda: 0, 'b': lambda: 1}", "RULES['b']()", ": 1", "helper `<lambda>` changed"),
     ("def make(n):\n    return lambda: n\nget = make(1)", "get()", "(1)", "value `n` 1 to 2"),
     ("TABLE = {n: (str(n), [n * 1]) for n in range(999)}", "len(TABLE)", "* 1", "value `TABLE` changed"),
     ("ROWS = [1] * 999\nROWS.append(ROWS)", "len(ROWS)", "[1]", "value `ROWS` changed"),
@@ -199,7 +199,7 @@ def test_a_command_reruns_for_a_value_only_when_its_text_moves(project):
     )
     assert project.after_edit("pipeline.py", '"a"}', '"a", "s2": "b"}') == []
     assert project.after_edit("pipeline.py", '"a"', '"c"') == [
-        "value `GROUPS` changed",
+        "value `GROUPS['s1']` changed",
         "the command changed: `a` to `c`",
     ]
 
@@ -316,3 +316,37 @@ def test_code_has_one_digest_under_every_python(project):
     ingredients = project.task().ingredients
     # If these must change, KEY_VERSION must change with them.
     assert [ingredients[name][:16] for name in ("code", "helper:count")] == ["015a6f748b16b393", "60d6b144471108d8"]
+
+
+def test_only_the_entries_of_a_dictionary_that_a_step_takes_count(project):
+    project.python("CONFIG['call']['qual']", "CONFIG = {'call': {'qual': 20, 'depth': 5}, 'title': 'a'}")
+    assert project.after_edit("pipeline.py", "5}, 'title': 'a'", "6}, 'title': 'b'") == []
+    assert project.after_edit("pipeline.py", "20", "30") == ["value `CONFIG['call']['qual']` 20 to 30"]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "A['a' if len('x') else 'b']",
+        "A['b' if not len('x') else 'a']",
+        "A[str('a') or 'b']",
+        "(A if len('x') else B)['a']",
+        "(A or B)['a']",
+        "A['b'] + sum(A.values())",
+    ],
+)
+def test_an_entry_that_is_chosen_as_the_step_runs_counts(project, expression):
+    project.python(expression, "A = {'a': 20, 'b': 1}; B = {'a': 2}")
+    assert project.after_edit("pipeline.py", "20", "30")
+
+
+def test_a_class_that_is_found_through_its_base_counts(project):
+    classes = "class Rule: pass\nclass Middle(Rule): pass\nclass Deep(Middle): least = 20"
+    project.python("Rule.__subclasses__()[0].__subclasses__()[0].least", classes)
+    assert project.after_edit("pipeline.py", "20", "30") == ["class `Deep` changed"]
+
+
+def test_the_field_of_a_parameter_that_moved_is_named(project):
+    project.write("options.py", "import dataclasses\n@dataclasses.dataclass\nclass Options:\n    qual: int")
+    project.shell("echo {o.qual} > {out}", "o: object", "__import__('options').Options(20)")
+    assert project.after_edit("pipeline.py", "20", "30") == ["`{o.qual}` '20' to '30'"]

@@ -422,3 +422,12 @@ def test_the_projects_own_folder_is_not_a_way_round_the_key(project):
     project.shell(f"cd {project.folder} && make > {{out}}")
     with pytest.raises(StepDefinitionError, match="changes to the project's folder"):
         project.task()
+
+
+@pytest.mark.parametrize(("search", "module"), [("$FindBin::Bin/lib", "bin/lib/My/M.pm"), ("$RealBin", "bin/My/M.pm")])
+def test_the_modules_that_a_perl_script_finds_beside_itself_count(project, search, module):
+    project.write("bin/x.pl", f'use FindBin qw($RealBin); use lib "{search}"; use My::M;')
+    project.write(module, "1;")
+    project.shell("perl bin/x.pl > {out}")
+    assert staged(project.task()) == {"bin/x.pl", module}
+    assert project.after_edit(module, "1", "2")
