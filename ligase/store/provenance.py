@@ -100,8 +100,8 @@ class Made(NamedTuple):
     parameters: tuple[tuple[str, str], ...]
     tools: tuple[tuple[str, str], ...]
     references: tuple[ReferenceRow, ...]
-    files: tuple[tuple[str, str], ...]
-    """The path and byte hash of each script or other file that the step names."""
+    files: tuple[tuple[str, str, str], ...]
+    """The path, byte hash and canonical digest of each script or other file that the step names."""
 
 
 class Run(NamedTuple):
@@ -174,7 +174,7 @@ class Provenance:
         tools = self._children("tool, version FROM produced_tools WHERE", numbers)
         pins = self._children(f"{', '.join(ReferenceRow._fields)} FROM produced_references WHERE", numbers)
         references = {number: tuple(map(ReferenceRow._make, rows)) for number, rows in pins.items()}
-        files = self._children("origin, content FROM produced_inputs WHERE parameter = '' AND", numbers)
+        files = self._children("origin, content, canonical FROM produced_inputs WHERE parameter = '' AND", numbers)
         return {
             row[:2]: Made(
                 Produced._make(row[:-1]),
@@ -185,6 +185,13 @@ class Provenance:
             )
             for row, n in zip(heads, numbers, strict=True)
         }
+
+    def inputs(self, keys: Collection[str]) -> set[str]:
+        """The canonical digest of each loaded input that these keys' records name."""
+        query = (
+            "SELECT DISTINCT canonical FROM produced JOIN produced_inputs USING (record) WHERE made_by IS NULL AND key"
+        )
+        return {canonical for (canonical,) in self._among(query, keys)}
 
     def sources(self, digests: Collection[str | None]) -> dict[str, str]:
         return dict(self._among("SELECT digest, text FROM sources WHERE digest", digests))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ligase.errors import UsageError
+from ligase import settings
+from ligase.errors import InputError
 from ligase.formats.facts import Scan
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node, Output
@@ -59,19 +59,28 @@ class Account:
             depths[node] = 1 + max(above) if above else 0
         return dict(sorted(steps.items(), key=lambda item: depths[item[1][0].node]))
 
-    def files_of(self, dataset: Dataset) -> list[InputFile]:
-        """An input's files as they are now. A record has them as they were, perhaps under another name."""
-        if dataset not in self._files:
-            hashed = [(raw, seen.scan) for seen in resolver.read(dataset, 1) for raw in seen.scan.raw]
-            paths = [os.fspath(path).removeprefix(f"{self.project}/") for path in dataset.paths]
-            names = [dataset.shown] if len(paths) == 1 else paths
-            self._files[dataset] = [InputFile(name, *each) for name, each in zip(names, hashed, strict=True)]
-        return self._files[dataset]
+    @cached_property
+    def files(self) -> dict[Dataset, list[InputFile]]:
+        """Each input's files as they are now. A record has them as they were, perhaps under another name."""
+        users = {source: call for call in self.calls.values() for _, _, source in call.node.edges()}
+        loaded = {source: call for source, call in users.items() if isinstance(source, Dataset)}
+        with closing(Provenance(self.cache)) as provenance:
+            recorded = provenance.inputs({call.made.produced.key for call in loaded.values() if call.made})
+        files, prefix = {}, f"{self.project}/"
+        with settings.using(self.cache):
+            for dataset, call in loaded.items():
+                hashed = [(raw, seen.scan) for seen in resolver.read(dataset, 1) for raw in seen.scan.raw]
+                if call.made and not all(scan.canonical in recorded for _, scan in hashed):
+                    raise InputError(f"{dataset.shown} has changed since the pipeline ran. Run it again")
+                paths = dataset.paths
+                names = [dataset.shown] if len(paths) == 1 else [str(path).removeprefix(prefix) for path in paths]
+                files[dataset] = [InputFile(name, *each) for name, each in zip(names, hashed, strict=True)]
+        return files
 
     def code(self) -> dict[str, bytes]:
         """The project's own programs, by path: the pipeline, its modules, scripts and environments. Never data."""
         records = [call.made for call in self.calls.values() if call.made]
-        scripts = {name for made in records for name, _ in made.files if name.lower().endswith(_SCRIPTS)}
+        scripts = {name for made in records for name, *_ in made.files if name.lower().endswith(_SCRIPTS)}
         environments = {made.produced.environment or "" for made in records}
         modules = {vars(each).get("__file__") or "" for each in list(sys.modules.values()) if hasattr(each, "__dict__")}
         installed = (f"{_ENGINE}/", os.path.dirname(os.__file__))
@@ -91,20 +100,10 @@ class Account:
         """The pipeline's name among the `code`."""
         return os.path.basename(self.pipeline) if self.pipeline.startswith("../") else self.pipeline
 
-    @cached_property
-    def _files(self) -> dict[Dataset, list[InputFile]]:
-        return {}
-
 
 def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache: Path) -> Account:
     """Raises `StepsFailed` unless some step went on without each failure: most of a pipeline reads like all of it."""
-    runs: Iterable[tuple[Node, StepRun]]
-    if report.failures:
-        runs = _survivors(graph, report)
-    elif len(report.steps) == len(graph.nodes):
-        runs = zip(graph.nodes, report.steps, strict=True)
-    else:
-        raise UsageError("a write-up needs a run of the whole pipeline")
+    runs = _survivors(graph, report) if report.failures else zip(graph.nodes, report.steps, strict=True)
     with closing(Provenance(cache)) as provenance:
         records = provenance.find([run.key for run in report.steps if run.key])
         sources = provenance.sources({made.produced.source for made in records.values()})

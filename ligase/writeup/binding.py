@@ -63,7 +63,8 @@ def states_version(stated: str, tool: str, version: str) -> bool:
     first = version.strip().partition("\n")[0]
     stated, first = (re.sub(rf"(?i)^({re.escape(tool)} )?(v(?=\d))?", "", text.strip()) for text in (stated, first))
     spellings = (first, re.sub(r"^\D+(?=\d)", "", first))
-    return bool(stated) and any(re.match(rf"{re.escape(stated)}(?![^\W_])", each) for each in spellings)
+    known = bool(stated) and not first.startswith("#")  # a program that has no version is recorded by its hash
+    return known and any(re.match(rf"{re.escape(stated)}(?![^\W_])", each) for each in spellings)
 
 
 def _calls(claim: Claim, account: Account) -> list[Call]:
@@ -168,8 +169,9 @@ def _contradiction(claim: Claim, bound: Sequence[Bound]) -> str:
         _restated(claim, value) + (f" (for {listed(labels, 6)})" if labels else "") for value, labels in others.items()
     )
     if claim.at:
+        slack = f" to within {claim.tolerance}" if claim.tolerance else ""
         return (
-            f"it states {claim.value} to within {claim.tolerance}, and {claim.at} in the output of `{claim.step}` "
+            f"it states {claim.value}{slack}, and {claim.at} in the output of `{claim.step}` "
             f"holds {found}. The stated number is not the one that this pipeline gives."
         )
     return (

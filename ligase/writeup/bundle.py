@@ -116,7 +116,7 @@ def tables_of(methods: Methods) -> Tables:
             if made.references:
                 references += [(step, label, *map(_cell, row)) for row in made.references]
             if made.files:
-                inputs += [(step, label, "", "", "File", name, "", raw, raw, "") for name, raw in made.files]
+                inputs += [(step, label, "", "", "File", name, "", *digests, "") for name, *digests in made.files]
     facts = {
         "pipeline": [account.main],
         "engine": methods.engines,
@@ -132,7 +132,7 @@ def _inputs(account: Account, call: Call, step: str, label: str) -> Iterator[Row
     for parameter, place, source in call.node.edges():
         item = "" if place is None else str(place)
         if not isinstance(source, Output):
-            for path, content, scan in account.files_of(source):
+            for path, content, scan in account.files[source]:
                 yield step, label, parameter, item, source.kind, path, "", content, scan.canonical, scan.layout
         elif maker := account.calls.get(source.node):
             run = maker.run

@@ -1,4 +1,4 @@
-"""A citation is curated here or declared with `cite=`, and never guessed. Keep the table short, and each row checked."""
+"""A citation is curated here or declared with `cite=`, and never guessed. Keep each row checked."""
 
 from __future__ import annotations
 
@@ -150,9 +150,13 @@ def _letters(text: str) -> str:
 _TEX = {
     **{ord(mark): f"\\{mark}" for mark in "&%$#_"},
     # Named, because BibTeX counts a brace even after a backslash.
-    **{ord("{"): r"\textbraceleft{}", ord("}"): r"\textbraceright{}", ord("\\"): r"\textbackslash{}"},
-    **{ord("~"): r"\textasciitilde{}", ord("^"): r"\textasciicircum{}"},
-    **{ord("<"): r"\textless{}", ord(">"): r"\textgreater{}"},
+    ord("{"): r"\textbraceleft{}",
+    ord("}"): r"\textbraceright{}",
+    ord("\\"): r"\textbackslash{}",
+    ord("~"): r"\textasciitilde{}",
+    ord("^"): r"\textasciicircum{}",
+    ord("<"): r"\textless{}",
+    ord(">"): r"\textgreater{}",
 }
 
 

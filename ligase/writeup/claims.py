@@ -1,4 +1,4 @@
-"""What a paper states, declared beside its pipeline. A claim is in no key and cannot fail a check: `binding` reads it."""
+"""What a paper states, declared beside its pipeline. A claim is in no key: only `binding` reads it."""
 
 from __future__ import annotations
 

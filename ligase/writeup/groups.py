@@ -40,19 +40,20 @@ class _Way(NamedTuple):
     parameters: tuple[tuple[str, str], ...]
     tools: tuple[tuple[str, str], ...]
     references: tuple[ReferenceRow, ...]
-    files: tuple[tuple[str, str], ...]
+    files: tuple[tuple[str, str, str], ...]
     seed: str | None
     cite: tuple[str, ...]
 
 
 class Narrator:
-    """Words steps in order. It remembers what it has said, so that a reference is pinned in full once."""
+    """Words steps in order. It remembers what it has said, so as to name samples and pin a reference once."""
 
     def __init__(self, bibliography: Bibliography) -> None:
         self.uncited: dict[str, None] = {}
         self._cited: set[str] = set()
         self._bibliography = bibliography
         self._pinned: set[str] = set()
+        self._last_samples: set[str | None] = set()
 
     @property
     def without_citation(self) -> list[str]:
@@ -75,13 +76,13 @@ class Narrator:
         makers = {source.node.step.name: None for call in calls for source in _made_inputs(call.node)}
         script = textwrap.dedent(way.template or "").strip()
         inline = script.isprintable() and "`" not in script
-        settings = [f"{name} = {_value(value)}" for name, value in way.parameters if name != way.seed]
+        settings = [f"{name} = {wording.literal(value)}" for name, value in way.parameters if name != way.seed]
         seed = dict(way.parameters).get(way.seed or "")
-        files = [f"{name} (BLAKE3 {content[:DIGITS]})" for name, content in way.files]
+        files = [f"{name} (BLAKE3 {content[:DIGITS]})" for name, content, _ in way.files]
         pins = [self._pin(reference) for reference in way.references]
         form = f"as `{script}`" if inline else "as the script below"
         clauses = [
-            f"`{step}`{marks} ran {extent(calls)}",
+            f"`{step}`{marks} ran {self._extent(calls)}",
             makers and f"taking the output of {quoted(makers)}",
             way.conversion and f"as the conversion {way.conversion}",
             tools and f"using {listed(tools, None)}",
@@ -94,6 +95,13 @@ class Narrator:
         ]
         sentence = ", ".join(clause for clause in clauses if isinstance(clause, str) and clause) + "."
         return sentence if inline else f"{sentence}\n\n{textwrap.indent(script, '    ')}"
+
+    def _extent(self, calls: Sequence[Call]) -> str:
+        before, samples = self._last_samples, {call.run.sample for call in calls}
+        self._last_samples = samples if None not in samples and len(samples) == len(calls) else set()
+        if len(calls) > 1 and self._last_samples and samples == before:
+            return f"on the same {counted(len(calls), 'sample')}"
+        return extent(calls)
 
     def _tool(self, name: str, version: str, *, covered: bool) -> str:
         number = self._bibliography.of_tool(name)
@@ -134,7 +142,7 @@ def _made_inputs(node: Node) -> list[Output]:
 
 
 def _way(call: Call) -> _Way:
-    node, run, made = call
+    node, _, made = call
     assert made
     produced, step, parameters = made.produced, node.step, made.parameters
     if parameters:  # one that only repeats the sample says nothing, but a seed must be stated
@@ -188,7 +196,3 @@ def _merged(alike: dict[_Way, list[Call]]) -> dict[_Way, list[Call]]:
         references = shared + own if many else way.references
         merged.setdefault(way._replace(parameters=parameters, references=references), []).extend(calls)
     return merged
-
-
-def _value(text: str) -> str:
-    return text if text and text.isprintable() and text == text.strip() else repr(text)

@@ -1,4 +1,4 @@
-"""Compares a run with a bundle. Calls are matched by step and sample, since it is the key that may rightly have moved."""
+"""Compares a run with a bundle. Calls are matched by step and sample, since the key may rightly have moved."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from ligase.run.report import subject
 from ligase.writeup.bundle import Bundle, Tables, tables_of
 from ligase.writeup.tsv import Row
-from ligase.writeup.wording import DIGITS, counted, listed
+from ligase.writeup.wording import DIGITS, counted, listed, literal
 
 if TYPE_CHECKING:
     from ligase.writeup.methods import Methods
@@ -139,7 +139,8 @@ def _settings(then: _Side, old: Row, now: _Side, new: Row) -> Iterator[str]:
         was, is_now = ({row[0]: row[1] for row in rows} for rows in (then.rows(table, old), now.rows(table, new)))
         for name in was | is_now:
             if was.get(name) != is_now.get(name):
-                yield f"{noun} `{name}`: {was.get(name, 'absent')} in the bundle, {is_now.get(name, 'absent')} here"
+                there, here = (literal(side.get(name, "absent")) for side in (was, is_now))
+                yield f"{noun} `{name}`: {there} in the bundle, {here} here"
     (template, _, source, *_), (new_template, _, new_source, *_) = before[0], after[0]
     if template != new_template:
         yield f"the command was `{template}`, and is `{new_template}`"

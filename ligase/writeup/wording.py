@@ -32,6 +32,11 @@ def quoted(names: Iterable[str]) -> str:
     return listed(f"`{name}`" for name in names)
 
 
+def literal(value: str) -> str:
+    """A recorded value, in quotes if it could not be seen without them."""
+    return value if value and value.isprintable() and value == value.strip() else repr(value)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -51,7 +56,7 @@ def tool(name: str, version: str) -> str:
 
 
 def wrapped(text: str, hanging: str = "") -> str:
-    """Wraps the first line, and keeps each `x = 1` and `tool [2]` whole. Later lines are a script, and stay as they are."""
+    """Wraps the first line, and keeps each `x = 1` and `tool [2]` whole. Later lines are a script, and are kept."""
     first, newline, script = text.partition("\n")
     glued = re.sub(r" = | (?=\[\d)", lambda match: match[0].replace(" ", _GLUE), first)
     lines = textwrap.fill(glued, WIDTH, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,3 @@
+@lg.step
+def gather(parts: list[lg.File]) -> lg.File:
+    return lg.sh("cat {parts} > {out}")

@@ -1,0 +1,121 @@
+import pytest
+
+import ligase as lg
+from ligase.writeup import citations, wording
+
+STEP = """
+    @lg.step({options})
+    def work(reads: Reads{more}) -> File:
+        return lg.sh({command!r})
+    cohort = list(lg.samples("reads/*.fastq", organism="HIV-1"))
+    pipe = lg.Pipeline([{calls} for n, reads in enumerate(cohort)])
+"""
+
+
+def methods_of(project, command="cat {reads} > {out}", options="", more="", calls="work(reads)", samples="ab"):
+    project.reads(**dict.fromkeys(samples, "ACGT"))
+    return project.pipeline(STEP.format(options=options, more=more, command=command, calls=calls)).load().methods(2)
+
+
+def flat(methods):
+    return " ".join(str(methods).split())
+
+
+def test_calls_run_alike_share_a_sentence_and_a_cached_run_says_the_same(project):
+    first, second = (project.cohort().load(tail="x").methods(2) for _ in range(2))
+    assert (
+        "`lower` ran on the same 3 samples, taking the output of `bases`, "
+        "as `(tr A-Z a-z < {text}; printf %s {tail}) > {out}`, with tail = x."
+    ) in flat(first)
+    assert "`bases` ran on 3 samples (a, b and c), as" in flat(first)
+    assert f"Ligase {lg.build()} [1]" in flat(first) and first.accounted_for
+    assert not second.report.ran and second.text == first.text
+    assert max(map(len, first.text.splitlines())) <= 76
+
+
+def test_calls_run_differently_get_a_sentence_each_until_there_are_too_many(project):
+    options = {"more": ", depth: int", "calls": "work(reads, n)"}
+    assert [group.parameters for group in methods_of(project, **options).groups] == [{"depth": "0"}, {"depth": "1"}]
+    [group] = methods_of(project, samples="abcdefgh", **options).groups
+    assert "depth = one of 8 values (0, 1, 2 and 5 more)" in group.sentence
+
+
+def test_a_parameter_that_repeats_the_sample_is_dropped_and_the_seed_comes_last(project):
+    more, options = ", name: str, seed: int = 5, share: float = 0.1", "stochastic=True, seed='seed'"
+    [group] = methods_of(project, options=options, more=more, calls="work(reads, reads.sample)").groups
+    assert group.sentence.endswith("with share = 0.1, seeded with seed = 5.") and "name =" not in group.sentence
+
+
+@pytest.mark.parametrize(
+    ("fasta", "pin"),
+    [
+        (">K03455.1 x\nACGT\n", "(K03455.1, 4 bp, MD5 f1f8f4bf413b16ad135722aa4591043e, canonical"),
+        (">chr1\nACGT\n", "(4 bp, MD5 f1f8f4bf413b16ad135722aa4591043e, canonical"),
+        (">K03455.1\nACGT\n>b\nAC\n", "(6 bp in 2 sequences, canonical"),
+    ],
+)
+def test_a_reference_is_pinned_by_what_it_has(project, fasta, pin):
+    digest = lg.hash(project.write("ref.fa", fasta)).canonical[:12]
+    methods = methods_of(
+        project, more=", ref: Reference", calls="work(reads, lg.reference('ref.fa', organism='HIV-1'))"
+    )
+    assert f"against the HIV-1 reference {pin} {digest})" in flat(methods)
+
+
+def test_a_script_of_several_lines_is_printed_as_written(project):
+    assert (
+        "below.\n\n    cat {reads} > t\n    cat t > {out}" in methods_of(project, "cat {reads} > t\ncat t > {out}").text
+    )
+
+
+def test_a_cached_result_with_no_record_is_a_gap_that_its_remedy_closes(project, ligase):
+    project.shell("cat {x} > {out}").run()
+    (project / ".ligase/provenance.sqlite").unlink()
+    done = ligase("methods", "--html", "p.html", "--bundle", "b", "--crate", "c", cwd=project.folder)
+    assert done.returncode == 1 and "`ligase run --force=work`" in " ".join(done.stdout.split())
+    assert "error" not in done.stderr
+    project.run(force="work")
+    assert project.load().methods().accounted_for
+
+
+def test_every_engine_and_platform_is_named(project):
+    project.cohort().run()
+    project.sql("update produced set engine = '0.0.9', platform = 'darwin-arm64' where step = 'gather'")
+    methods = project.load().methods()
+    assert f"Ligase 0.0.9 and {lg.build()} [1] on darwin-arm64 and linux-" in flat(methods)
+    methods.bundle("b")
+    assert (project / "b/environment.tsv").read_text().count("platform\t") == 2
+
+
+def test_a_failure_is_refused_unless_a_step_went_on_without_it(project):
+    project.cohort().edit("pipeline.py", "sed -n 2p {reads}", "sed -n 2p {reads} | grep -v C")
+    with pytest.raises(lg.LigaseError, match="no write-up, because `bases` for b failed"):
+        project.load().methods()
+    project.edit("pipeline.py", "list[File]", "list[File | None]")
+    text = flat(project.load().methods())
+    assert "2 samples (a and c)" in text and "`bases` for b failed" in text and "`gather` went on without b." in text
+
+
+def test_a_tool_is_cited_from_the_table_or_its_step_or_else_named(project, needs):
+    needs("samtools", "bcftools", "perl")
+    tools = "tool=('samtools', 'bcftools', 'perl')"
+    methods = methods_of(project, options=tools)
+    assert [work.key for work in methods.citations] == ["ligase", "danecek2021samtools"]
+    assert methods.uncited == ["perl"] and methods.accounted_for and "No reference is recorded for perl" in methods.text
+    by_hand = (f"Me. {citations.engine([]).title.upper()} (0.0.1)", "https://doi.org/10.1093/gigascience/giab008.")
+    methods = methods_of(project, options=f"{tools}, cite={(*by_hand, 'Perl & co {100%')!r}")
+    assert not methods.report.ran and not methods.uncited
+    assert [work.key for work in methods.citations] == ["ligase", "danecek2021samtools", "cited3"]
+    assert r"note = {Perl \& co \textbraceleft{}100\%}" in methods.bibtex()
+    assert methods.bibtex().count("{") == methods.bibtex().count("}")
+
+
+@pytest.mark.parametrize("version", ["1.24", "samtools 1.24\nUsing htslib", "1.24 (htslib 1.23)"])
+def test_a_tool_is_named_once_with_the_first_line_of_its_version(version):
+    assert wording.tool("samtools", version) == "samtools 1.24"
+
+
+def test_a_note_reaches_the_methods_and_the_bundle(project):
+    methods = project.python("out.write_text('x')\nreturn [('not-lifted', '3 were lost')]").load().methods()
+    methods.bundle("b")
+    assert methods.notes == ["`work`: 3 were lost."] and "3 were lost" in (project / "b/notes.tsv").read_text()
