@@ -29,7 +29,6 @@ _HEADER_LINES = {
     "header": "{}",
     "contig": "{}",
     "columns": "{}",
-    "row": "{}",
     "format": "(the format is {})",
     "files": "(the number of files is {})",
 }
@@ -95,6 +94,8 @@ def diff(
         if "bytes" in (first.form, second.form) or first.kind == "Table":
             return result
         result = _with_headers(result, *(side.meaning for side in sides))
+        if first.kind == "ResistanceReport":
+            return _with_rows(result, sides)
         counts = subtract(spools)
         records = [_fetch(*parts, options) for parts in zip(files, sides, spools, strict=True)]
         return result._replace(only_in_a=counts[0], only_in_b=counts[1], examples=_examples(*records))
@@ -181,6 +182,16 @@ def _fetch(files: list[PathLike], side: Examined, spool: Spool, options: Options
     with suppress(Fetched):
         examine(files, side.scan.kind, options._replace(surveying=False, listener=fetcher))
     return [record_of(side.scan.encodings[0].format, messages, side.scan.facts) for messages in fetcher.found()]
+
+
+def _with_rows(result: Diff, sides: list[Examined]) -> Diff:
+    """A report's rows are in its meaning, and are matched by their first column."""
+    rows = [Counter(value for label, value in side.meaning if label == "row") for side in sides]
+    records = []
+    for side, alone in zip(sides, (rows[0] - rows[1], rows[1] - rows[0]), strict=True):
+        columns, *lines = (text(line).split("\t") for line in (side.meaning[0][1], *alone.elements()))
+        records.append([Record(cells[0], dict(zip(columns, cells, strict=True))) for cells in lines])
+    return result._replace(only_in_a=len(records[0]), only_in_b=len(records[1]), examples=_examples(*records))
 
 
 def _examples(first: list[Record], second: list[Record]) -> tuple[Change, ...]:

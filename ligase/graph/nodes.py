@@ -92,7 +92,7 @@ class Node:
                 else bound and view(bound, name)
                 for name, bound in self.inputs.items()
             }
-            self._recipe = self.step.describe({**views, **self.params})
+            self._recipe = self.step.describe({**views, **self.params}, self.location)
         return self._recipe
 
     @property

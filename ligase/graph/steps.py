@@ -86,7 +86,7 @@ class Step(Generic[Takes, Makes]):
             self._aliases[name] = replace(self, name=name)
         return self._aliases.get(name, self)
 
-    def describe(self, values: Mapping[str, Any]) -> Recipe:
+    def describe(self, values: Mapping[str, Any], called_at: object) -> Recipe:
         """Call the body, and see that what it returns is a recipe that makes sense."""
         try:
             recipe = cast(Callable[..., object], self.function)(**values)
@@ -109,6 +109,8 @@ class Step(Generic[Takes, Makes]):
         except LigaseError as error:
             code = self.function.__code__
             place = f"{code.co_filename.rpartition('/')[2]}:{code.co_firstlineno}"
+            if self.function.__module__.startswith("ligase."):  # a ready-made step's fault is in its arguments
+                place = str(called_at)
             raise StepDefinitionError(f"step `{self.name}` ({place}): {error}") from None
         return recipe
 

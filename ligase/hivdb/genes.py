@@ -73,6 +73,7 @@ def consensus(name: str) -> str:
     return "".join(protein)
 
 
+@cache
 def mutation_name(gene: str, position: int, letter: str) -> str:
     """`M184V`, `T69ins` or `D67del`."""
     change = {INSERTION: "ins", DELETION: "del"}.get(letter, letter)

@@ -92,10 +92,11 @@ def assess(drug: Drug, protein: Protein, levels: Mapping[int, str]) -> Result:
         terms = [rule.terms[index] for index in sorted(touched)]
         total: float = 0
         for met in filter(None, ([item for item in term if item.condition.holds(seen)] for term in terms)):
-            best = max(met, key=lambda item: item.points)
+            causes = [_causes(drug, item, seen) for item in met]
+            best, own = max(zip(met, causes, strict=True), key=lambda pair: pair[0].points)
             total += best.points
-            found.update(*(_meeting(item, seen) for item in met))
-            fired.append(Fired(best.text, best.points if rule.scored else None, _names(drug, _meeting(best, seen))))
+            found.update(*causes)
+            fired.append(Fired(best.text, best.points if rule.scored else None, _names(own)))
         open_terms = [term for term in terms if len(set(_bounds(term, protein))) > 1] if protein.possible else []
         settled = total - sum(_bounds(term, seen)[0] for term in open_terms)
         total, lowest, highest = (round(each, 6) for each in (total, *_range(open_terms, protein, settled)))
@@ -103,19 +104,23 @@ def assess(drug: Drug, protein: Protein, levels: Mapping[int, str]) -> Result:
         level, worst = max(level, rule.level(total)), max(worst, _worst(rule, lowest, highest))
         figures += [(total, lowest, highest)] * rule.scored
     score, low, high = map(max, zip(*figures, strict=True)) if figures else (None, None, None)
-    details = low, high, _names(drug, found), tuple(sorted(unread)), tuple(fired)
+    details = low, high, _names(found), tuple(sorted(unread)), tuple(fired)
     if level == min(levels) < worst:
         return Result(drug.name, drug.gene, "indeterminate", score, level, "", *details)
     return Result(drug.name, drug.gene, "assessed", score, level, levels[level], *details)
 
 
-def _meeting(item: Item, protein: Protein) -> set[tuple[int, str]]:
-    residues = (residue for residue, _ in item.condition.residues())
-    return {(each.position, letter) for each in residues for letter in each.letters & protein.at(each.position)}
+def _causes(drug: Drug, item: Item, protein: Protein) -> set[tuple[int, str]]:
+    """The position and the name of each mutation that an item names and the protein has."""
+    return {
+        (position, mutation_name(drug.gene, position, letter))
+        for (position, letters), _ in item.condition.residues()
+        for letter in letters & protein.at(position)
+    }
 
 
-def _names(drug: Drug, found: Iterable[tuple[int, str]]) -> tuple[str, ...]:
-    return tuple(mutation_name(drug.gene, *each) for each in sorted(found))
+def _names(found: Iterable[tuple[int, str]]) -> tuple[str, ...]:
+    return tuple([name for _, name in sorted(found)])
 
 
 def _bounds(term: Term, protein: Protein) -> tuple[float, float]:

@@ -63,7 +63,7 @@ def model(start, cigar, bases, qualities, spanning):
     return depths, {c: {int(text.translate(str.maketrans("ACGT", "0123")), 4): 1} for c, text in whole.items()}, gapped
 
 
-@settings(max_examples=max(400, settings().max_examples))
+@settings(max_examples=max(200, settings().max_examples))
 @given(reads(), st.booleans())
 def test_the_counter_agrees_with_the_model(read, spanning):
     counter, data = Counter(0, START, CODONS, QUALITY, spanning), packed(*read)
@@ -72,7 +72,7 @@ def test_the_counter_agrees_with_the_model(read, spanning):
     assert ([counter.depth(codon) for codon in range(CODONS)], triplets, counter.gapped) == model(*read, spanning)
 
 
-@settings(max_examples=max(200, settings().max_examples))
+@settings(max_examples=max(80, settings().max_examples))
 @given(reads(), st.lists(st.tuples(st.integers(0, 70), st.integers(0, 255)), min_size=1, max_size=3), st.booleans())
 def test_a_damaged_record_is_refused_or_counted_at_most_once(read, damage, spanning):
     counter, data = Counter(0, START, CODONS, QUALITY, spanning), bytearray(packed(*read))

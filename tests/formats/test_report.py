@@ -18,5 +18,5 @@ def test_a_row_of_another_width_does_not_parse(write):
 
 
 def test_diff_shows_the_rows_that_differ(write):
-    shown = str(lg.diff(write(REPORT), write(REPORT.replace(b"3", b"4")), lg.ResistanceReport))
-    assert ("ABC" in shown, "AZT" in shown) == (True, False)
+    found = lg.diff(write(REPORT), write(REPORT.replace(b"3", b"4")), lg.ResistanceReport)
+    assert (found.only_in_a, found.only_in_b, found.examples) == (1, 1, (("ABC", {"level": "3"}, {"level": "4"}),))

@@ -71,5 +71,7 @@ def test_a_stored_report_hashes_as_its_step_says(sample):
 
 
 def test_a_wrong_threshold_is_refused_before_anything_runs(sample):
-    with pytest.raises(lg.LigaseError, match=r"mixture= takes a share .* such as 0\.15 for 15%, not 15"):
+    with pytest.raises(
+        lg.LigaseError, match=r"\(pipeline\.py:\d+\): mixture= takes a share .* such as 0\.15 for 15%, not 15"
+    ):
         sample.pipeline(f"pipe = lg.Pipeline([lg.steps.resistance({INPUTS}, mixture=15)])").load().check()
