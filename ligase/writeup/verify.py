@@ -152,25 +152,29 @@ def _inputs(before: Sequence[Row], after: Sequence[Row], files: dict[str, None])
     """Also adds to `files` a line for each loaded input that moved."""
     parameters: dict[str, tuple[dict[str, Row], dict[str, Row]]] = {}
     for side, rows in enumerate((before, after)):
-        for parameter, _, _, origin, made_by, _, canonical, layout in rows:
-            parameters.setdefault(parameter, ({}, {}))[side][origin or made_by] = origin, canonical, layout
+        for parameter, _, _, origin, made_by, content, canonical, layout in rows:
+            parameters.setdefault(parameter, ({}, {}))[side][origin or made_by] = origin, content, canonical, layout
     for parameter, (old, new) in parameters.items():
         # What has the same content under another name has not moved.
-        old_contents, new_contents = ({row[1:] for row in side.values()} for side in (old, new))
-        gone = [name for name, row in old.items() if name not in new and row[1:] not in new_contents]
-        fresh = [name for name, row in new.items() if name not in old and row[1:] not in old_contents]
-        pairs = [(name, name) for name in old if name in new and old[name] != new[name]]
+        old_contents, new_contents = ({row[2:] for row in side.values()} for side in (old, new))
+        gone = [name for name, row in old.items() if name not in new and row[2:] not in new_contents]
+        fresh = [name for name, row in new.items() if name not in old and row[2:] not in old_contents]
+        pairs = [(name, name) for name in old if name in new and old[name][2:] != new[name][2:]]
         if len(gone) == len(fresh):
             pairs, gone, fresh = [*pairs, *zip(gone, fresh, strict=True)], [], []
         changes: dict[str, list[str]] = {"no longer has": gone, "now also has": fresh}
         for was, name in pairs:
-            (_, expected, _), (origin, found, _) = old[was], new[name]
+            (_, old_bytes, expected, _), (origin, new_bytes, found, _) = old[was], new[name]
+            if origin and old_bytes == new_bytes:  # a pair has one digest, and it is this file's mate that moved
+                continue
             change = "has other content in" if expected != found else "has the same records in a new order or layout in"
             if origin:
                 how = _digests(expected, found) if expected != found else "the same records, in a new order or layout"
                 files[f"{name}{f' (in place of {was})' if was != name else ''}: {how}"] = None
             changes.setdefault(change if origin else "has another result from", []).append(name)
         what = f"input `{parameter}`" if parameter else "what it reads"
+        if old.keys() == new.keys() and list(old) != list(new):
+            yield f"{what} has the same files in another order"
         yield from (f"{what} {change} {listed(names, 6)}" for change, names in changes.items() if names)
 
 

@@ -107,6 +107,13 @@ def test_a_cohort_that_shrinks_to_one_and_a_moved_parameter_are_told_apart(proje
     assert "parameter `tail`: '' in the bundle, ! here" in str(verification)
 
 
+def test_a_list_in_another_order_is_named_as_the_cause(project):
+    project.cohort().load().methods().bundle("b")
+    project.edit("pipeline.py", "gather(parts)]", "gather(parts[::-1])]")
+    last = project.load().methods().verify("b").results[-1]
+    assert (last.verdict, last.moved) == ("differs", ("input `parts` has the same files in another order",))
+
+
 @pytest.mark.parametrize(
     "flags", [("--html", "pipeline.py"), ("--bibtex", "my.bib"), ("--bundle", "."), ("--crate", ".")]
 )
@@ -146,4 +153,4 @@ def test_a_reviewer_gets_each_of_the_four_verdicts_on_real_reads(project, tmp_pa
     status, found, said = verify()
     assert (status, found[0]) == (1, "differs")
     assert "s_1.fq" in said["results"][0]["moved"][0] and "s_1.fq" in said["inputs"][0]
-    assert "ref.fa" not in json.dumps(said)
+    assert "ref.fa" not in json.dumps(said) and "s_2.fq" not in json.dumps(said)
