@@ -17,6 +17,7 @@ cdef enum:
     IGNORED = 0x4 | 0x100 | 0x200 | 0x400  # unmapped, secondary, failed QC, duplicate
     ON_READ = 0b110010011  # a bit for each of the CIGAR's MIDNSHP=X, from the right
     ON_REFERENCE = 0b110001101
+    GAPS = 0b000000110
     DELETE = 2
     NEAR = 4  # in codons
     N = 4
@@ -35,6 +36,7 @@ cdef struct Read:
     int64_t start
     int64_t length
     int operations
+    bint has_gaps
 
 
 cdef inline uint32_t u32(const uint8_t *at) noexcept nogil:
@@ -47,6 +49,10 @@ cdef inline uint16_t u16(const uint8_t *at) noexcept nogil:
     cdef uint16_t value
     memcpy(&value, at, 2)
     return value
+
+
+cdef inline uint8_t base_of(const Read *read, int64_t at, int quality) noexcept nogil:
+    return BASE[read.bases[at >> 1] >> (~at & 1) * 4 & 15] if read.qualities[at] >= quality else N
 
 
 @cython.final
@@ -119,8 +125,10 @@ cdef class Counter:
         cdef int64_t end = read.start, used = 0
         cdef uint32_t operation
         cdef int index
+        read.has_gaps = False
         for index in range(read.operations):
             operation = u32(read.cigar + 4 * index)
+            read.has_gaps |= GAPS >> (operation & 15) & 1
             end += <int64_t>(operation >> 4) * (ON_REFERENCE >> (operation & 15) & 1)
             used += <int64_t>(operation >> 4) * (ON_READ >> (operation & 15) & 1)
         if end <= 0 or end == read.start or (self.spanning and (read.start > 0 or end < self.size)):
@@ -130,21 +138,24 @@ cdef class Counter:
         self.lay(&read)
         return self.count(&read, (max(read.start, 0) + 2) // 3, min(end, self.size) // 3)
 
-    cdef inline uint8_t base(self, const Read *read, int64_t at) noexcept nogil:
-        return BASE[read.bases[at >> 1] >> (~at & 1) * 4 & 15] if read.qualities[at] >= self.quality else N
-
     cdef void lay(self, const Read *read) noexcept nogil:
         cdef int64_t here = read.start, used = 0, length, at
         cdef int index, kind
-        cdef uint8_t aligned, missing
+        cdef uint8_t aligned, missing, base
+        # Copies, since a write to `laid` could alias any field, and each would be loaded again for every base.
+        cdef Read own = read[0]
+        cdef int64_t *first = self.first
+        cdef uint64_t *counts = self.base_counts
+        cdef uint8_t *laid = self.laid
+        cdef int quality = self.quality
         for index in range(read.operations):
             length, kind = u32(read.cigar + 4 * index) >> 4, read.cigar[4 * index] & 15
             aligned, missing = ON_READ >> kind & 1, DELETED if kind == DELETE else SKIPPED
             if ON_REFERENCE >> kind & 1:
                 for at in range(max(here, 0), min(here + length, self.size)):
-                    self.first[at] = used + aligned * (at - here)
-                    self.laid[at] = self.base(read, self.first[at]) if aligned else missing
-                    self.base_counts[at] += self.laid[at] < N
+                    base = base_of(&own, used + at - here, quality) if aligned else missing
+                    first[at], laid[at] = used + aligned * (at - here), base
+                    counts[at] += base < N
                 at = min(here + length, self.size)
                 if at >= max(here, 0):  # where the read, or the stretch, may end
                     self.first[at] = used + aligned * (at - here)
@@ -171,11 +182,11 @@ cdef class Counter:
         cdef int64_t after, each
         cdef const uint8_t *laid
         while codon < end:
-            after = self.past_gaps(codon, end)
+            after = self.past_gaps(codon, end) if read.has_gaps else codon
             if after > codon and (self.first[3 * after] - self.first[3 * codon]) % 3 == 0:
                 self.hand_back(read, codon, after)
             elif not (self.spanning and after > codon):  # a frameshift there may hide a true gap
-                after = end if self.spanning else max(after, codon + 1)
+                after = end if self.spanning or not read.has_gaps else max(after, codon + 1)
                 for each in range(codon, after):
                     laid = self.laid + 3 * each
                     if laid[0] | laid[1] | laid[2] < N and self.first[3 * each + 2] == self.first[3 * each] + 2:
@@ -188,7 +199,11 @@ cdef class Counter:
         cdef int64_t at
         if memchr(self.laid + 3 * codon, SKIPPED, 3 * (end - codon)):
             return 0
-        bases = bytes([letters[self.base(read, at)] for at in range(self.first[3 * codon], self.first[3 * end])])
+        cdef int64_t start = self.first[3 * codon], length = self.first[3 * end] - start
+        cdef bytearray bases = bytearray(length)
+        cdef char *written = bases
+        for at in range(length):
+            written[at] = letters[base_of(read, start + at, self.quality)]
         key = codon, end - codon, bases.decode()
         self.gapped[key] = self.gapped.get(key, 0) + 1
         return 0
