@@ -6,17 +6,27 @@ believed: unless its stamp is the one remembered, it is hashed again, and droppe
 
 from __future__ import annotations
 
+import fcntl
 import os
+import re
 import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from ligase.store import stamps
 
 _HASH_LENGTH = 64
+_FICLONE = 0x40049409
 
 
 def hash_of(name: str) -> str:
     return name[:_HASH_LENGTH]
+
+
+def is_named_by_hash(name: str) -> bool:
+    """A cache may have been put in a folder that holds other things, and only what passes this is ever deleted."""
+    return bool(re.match(rf"[0-9a-f]{{{_HASH_LENGTH}}}", name))
 
 
 class Objects:
@@ -30,7 +40,7 @@ class Objects:
     def names(self) -> Iterator[str]:
         for shelf in os.scandir(self._folder) if os.path.isdir(self._folder) else ():
             if shelf.is_dir():
-                yield from (name for name in os.listdir(shelf) if name.startswith(shelf.name))
+                yield from (name for name in os.listdir(shelf) if name[:2] == shelf.name and is_named_by_hash(name))
 
     def is_sound(self, name: str) -> bool:
         """Whether the object's bytes have the hash that it is named by. Reads all of it."""
@@ -75,6 +85,47 @@ def sync(paths: Iterable[str]) -> None:
                 action(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def copy(source: str, target: str, *, follow: bool = False) -> None:
+    """A writable copy of a file or a tree, or a reflink. `follow` copies what a tree's links lead to."""
+    _copy(source, target, follow, ())
+
+
+def copy_times(source: str, target: str) -> None:
+    """Tools distrust an index that is older than its file."""
+    status = os.stat(source)
+    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def _copy(source: str, target: str, follow: bool, above: tuple[tuple[int, ...], ...]) -> None:
+    status = os.stat(source)
+    if stat.S_ISDIR(status.st_mode):
+        os.mkdir(target)
+        above = (*above, status[1:3])
+        for name in os.listdir(source):
+            member = f"{source}/{name}"
+            if os.path.islink(member) and not (follow and os.path.exists(member) and os.stat(member)[1:3] not in above):
+                os.symlink(os.readlink(member), f"{target}/{name}")
+            elif os.path.isfile(member) or os.path.isdir(member):
+                _copy(member, f"{target}/{name}", follow, above)
+                copy_times(member, f"{target}/{name}")
+        return
+    mode = 0o777 if status.st_mode & 0o100 else 0o666
+    with (
+        open(source, "rb", 0) as original,
+        open(target, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as made,
+    ):
+        if sys.platform == "linux":
+            with suppress(OSError):
+                fcntl.ioctl(made, _FICLONE, original.fileno())
+                return
+            while os.sendfile(made.fileno(), original.fileno(), None, 1 << 26):
+                pass
+            return
+    import shutil
+
+    shutil.copyfile(source, target)
 
 
 def remove(path: str) -> bool:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ligase import formats
 from ligase.run.execute.attempt import Attempt, Placed
 from ligase.store.objects import empty, remove
 
 _BLOCK = 1 << 20
+_SHORT_SIGHTED = ("stat", "du")
+"""Programs that would tell of the link, not of the input that it leads to, unless given `-L`."""
 
 
 class Folder:
@@ -23,15 +26,20 @@ class Folder:
         self.root = root
         self.work, self.out, self.tmp = f"{root}/work", f"{root}/work/out", f"{root}/tmp"
         self.script, self.log, self.report = f"{root}/script", f"{root}/log", f"{root}/report"
+        self.bin = f"{root}/bin"
         self._shape: list[object] = []
         self._tops: dict[str, object] = {}
         """The folders in `work` that hold inputs."""
 
-    def lay_out(self, attempt: Attempt) -> None:
+    def lay_out(self, attempt: Attempt, link: Callable[[str, str], None]) -> None:
         if not self._shape:
             remove(self.root)
-            for folder in (self.root, self.work, self.out, self.tmp):
+            for folder in (self.root, self.work, self.out, self.tmp, self.bin):
                 os.mkdir(folder)
+            for name in _SHORT_SIGHTED:
+                if program := shutil.which(name):
+                    write(f"{self.bin}/{name}", f'#!/bin/sh\nexec {shlex.quote(program)} -L "$@"\n')
+                    os.chmod(f"{self.bin}/{name}", 0o755)
             self._shape, self._tops = list(map(_look, (self.work, self.out, self.tmp))), {}
         os.chdir(self.work)
         names = (*(placed.name for placed in attempt.placed), *attempt.texts)
@@ -41,7 +49,7 @@ class Folder:
         for parent in parents - tops:
             os.makedirs(parent, exist_ok=True)
         for placed in attempt.placed:
-            _place(placed)
+            _place(placed, link)
         for name, text in attempt.texts.items():
             write(name, text)
         for wanted in attempt.wanted:
@@ -98,13 +106,13 @@ def write(path: str, text: str, *, overwriting: bool = False) -> None:
         os.close(descriptor)
 
 
-def _place(placed: Placed) -> None:
+def _place(placed: Placed, link: Callable[[str, str], None]) -> None:
     name, how, sources = placed
     if how == "link":
-        os.symlink(sources[0], name)
+        link(sources[0], name)
     elif how == "copy":
         if not os.path.lexists(name):  # else it is a link to an input, and copying would write through it
-            (shutil.copy if os.path.getsize(sources[0]) < _BLOCK else os.symlink)(sources[0], name)
+            (shutil.copy if os.path.getsize(sources[0]) < _BLOCK else link)(sources[0], name)
     elif how == "index":
         shutil.copyfile(sources[0], name)
     elif how == "folder":

@@ -18,6 +18,9 @@ from contextlib import suppress
 
 from ligase.run.execute.attempt import Usage
 
+SIGNALS = (signal.SIGALRM, signal.SIGIO)
+"""Those that must interrupt the thread that waits for a step."""
+
 _PR_SET_CHILD_SUBREAPER = 36
 _GRACE = 1.0
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -38,6 +41,7 @@ class Supervisor:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
             self._tripwire, self._held = _tripwire()
         signal.signal(signal.SIGALRM, self._on_alarm)
+        signal.signal(signal.SIGIO, lambda *_: self._kill(signal.SIGKILL))  # see `guard`
 
     def run(self, start: Callable[[], int], timeout: float | None) -> tuple[int, Usage]:
         """Give the exit status (negative for a signal) of the group leader that `start` makes, and what it used."""
@@ -89,7 +93,8 @@ class Supervisor:
         os.setpgid(0, 0)
         if self._tripwire is not None:
             os.close(self._held)
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        for number in SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
 
     def _on_alarm(self, *_: object) -> None:
         self._kill(signal.SIGKILL if self.timed_out else signal.SIGTERM)

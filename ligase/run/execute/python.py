@@ -11,6 +11,7 @@ import io
 import json
 import os
 import sys
+import tarfile
 import tempfile
 import threading
 import traceback
@@ -41,6 +42,7 @@ def child(attempt: Attempt, folder: Folder, project: str, variables: Mapping[str
             del os.environ[name]
         os.environ.update({name: value for name, value in variables.items() if os.environ.get(name) != value})
         tempfile.tempdir = None
+        tarfile.TarFile.dereference = True  # inputs are links
         assert not isinstance(attempt.work, str)
         fence = Fence(project, folder.work, [folder.root, *attempt.covered, *(each.path for each in attempt.watched)])
         sys.addaudithook(fence.hook)

@@ -26,7 +26,8 @@ from ligase.run.command.script import REPORT_VARIABLE, failure
 from ligase.run.execute import channel, outputs
 from ligase.run.execute.attempt import Attempt, Ended, Failed, Outcome, Stored, Usage
 from ligase.run.execute.folder import Folder, write
-from ligase.run.execute.processes import Supervisor
+from ligase.run.execute.guard import Guard
+from ligase.run.execute.processes import SIGNALS, Supervisor
 from ligase.store.objects import Objects, remove, sync
 from ligase.store.scratch import Pins
 
@@ -67,15 +68,7 @@ class Worker:
     def perform(self, attempt: Attempt) -> Outcome:
         self._usage = Usage()
         try:
-            self.folder.lay_out(attempt)
-            if moved := outputs.changed(attempt.watched):
-                raise Failed(f"its input {moved.shown} has changed since this run began. Run again", final=True)
-            try:
-                notes = self._run(attempt)
-            finally:
-                if moved := outputs.changed(attempt.watched):
-                    remedy = "If the step does that, have it work on a copy; if not, run again"
-                    raise Failed(f"its input {moved.shown} was changed while it ran. {remedy}", final=True)
+            notes = self._guarded(attempt)
             outcome = Outcome(None, self._collect(attempt), notes)
         except Failed as error:
             outcome = Outcome(str(error), final=error.final)
@@ -86,7 +79,33 @@ class Worker:
         log = self._keep_log(attempt.key + (".failed.log" if outcome.error else ".log"))
         return outcome._replace(usage=self._usage, log=log, platform=_PLATFORM)
 
-    def _run(self, attempt: Attempt) -> tuple[Note, ...]:
+    def _guarded(self, attempt: Attempt) -> tuple[Note, ...]:
+        """Run the step, and see that its inputs are as they were keyed, before and after."""
+        guard = Guard(f"{self._site.cache}/objects/")
+        while True:
+            try:
+                self.folder.lay_out(attempt, guard.place)
+                if moved := outputs.changed(attempt.watched):
+                    raise Failed(f"its input {moved.shown} has changed since this run began. Run again", final=True)
+                status = self._run(attempt)
+            finally:
+                again = guard.release()
+            if not again:
+                break
+            self.folder.clear()
+            remove(self.folder.log)
+        if moved := outputs.changed(attempt.watched):
+            remedy = "If the step does that, have it work on a copy; if not, run again"
+            raise Failed(f"its input {moved.shown} was changed while it ran. {remedy}", final=True)
+        if source := guard.altered():
+            raise Failed(
+                f"it changed its input {source.removeprefix(self._site.project + '/')}. Yours is as it was, because "
+                "the step was given a copy. Have it write to its output, or to a copy of its own",
+                final=True,
+            )
+        return self._verdict(attempt, status)
+
+    def _run(self, attempt: Attempt) -> int:
         variables = self._variables if attempt.environment is None else self._completed(attempt.environment)
         if attempt.sequences:
             # Without this, htslib asks a server for a sequence that it cannot find.
@@ -97,9 +116,12 @@ class Worker:
             lambda: self._spawn(work, variables) if isinstance(work, str) else self._fork(attempt, variables),
             attempt.timeout,
         )
+        return status
+
+    def _verdict(self, attempt: Attempt, status: int) -> tuple[Note, ...]:
         if self.supervisor.timed_out:
             raise Failed(f"it was stopped at its timeout of {attempt.timeout:g} s")
-        if not isinstance(work, str):
+        if not isinstance(attempt.work, str):
             from ligase.run.execute.python import verdict
 
             return verdict(self.folder, status)
@@ -160,7 +182,8 @@ class Worker:
         # Keys found the programs from the project's folder, which is not the step's.
         folders = (os.path.join(self._site.project, each) for each in variables.get("PATH", os.defpath).split(":"))
         own = {"TMPDIR": self.folder.tmp, "PWD": self.folder.work, REPORT_VARIABLE: self.folder.report}
-        return {**variables, **own, "PATH": ":".join(folders), "LC_ALL": "C.UTF-8"}
+        own["TAR_OPTIONS"] = f"--dereference {variables.get('TAR_OPTIONS', '')}"  # or it would archive the links
+        return {**variables, **own, "PATH": ":".join([self.folder.bin, *folders]), "LC_ALL": "C.UTF-8"}
 
 
 class _Unpickler(pickle.Unpickler):
@@ -181,7 +204,7 @@ def serve(site: Site, ends: Ends, inherited: Sequence[object] = ()) -> NoReturn:
             signal.signal(number, lambda *_: None)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it was ignored, no exit status could be had
         _Unpickler.inherited = inherited
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM})  # the thread inherits this, and leaves us the alarm
+        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # the thread inherits this, and leaves them to us
         threading.Thread(target=_watch, args=(ends.lifeline, worker), daemon=True).start()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         try:

@@ -38,7 +38,6 @@ def test_one_step_leaves_nothing_for_the_next(project, tmp_path):
         ("mv {x} {out}", "is a link"),
         ("mkfifo {out}", "a pipe or a device"),
         ("mkdir {out}", "lg.Directory"),
-        ("echo more >> {x}; echo > {out}", "its input x.txt was changed"),
         ("cat $(echo notes).txt > {out}", "add uses='notes.txt'"),
     ],
 )
