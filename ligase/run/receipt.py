@@ -12,7 +12,7 @@ A receipt is dropped whenever any step runs, since that may replace an entry tha
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -42,6 +42,8 @@ _BLANKS = {
 class Outline(NamedTuple):
     digest: str
     stamps: dict[Dataset, tuple[str, ...]]
+    named: set[str]
+    """The files and folders that the steps name."""
 
 
 class Receipt(NamedTuple):
@@ -51,10 +53,10 @@ class Receipt(NamedTuple):
     notes: list[str]
 
 
-def outline(graph: Graph, preparer: Preparer) -> Outline | None:
+def outline(graph: Graph, nodes: Sequence[Node], preparer: Preparer) -> Outline | None:
     """None if something is wrong, which a full run will report in its place."""
     try:
-        return _Outliner(preparer).of(graph)
+        return _Outliner(preparer).of(graph, nodes)
     except LigaseError:
         return None
 
@@ -110,13 +112,14 @@ class _Outliner:
         self._places: dict[object, int] = {}
         self._keys: dict[object, int] = {}
         self._stamps: dict[Dataset, tuple[str, ...]] = {}
+        self._named: set[str] = set()
 
-    def of(self, graph: Graph) -> Outline:
-        for node in graph.nodes:
+    def of(self, graph: Graph, nodes: Sequence[Node]) -> Outline:
+        for node in nodes:
             part = [self._key(node), [self._bound(bound) for bound in node.inputs.values()]]
             self._places[node] = self._add(part)
-        self._add([self._bound(output) for output in graph.outputs])
-        return Outline(blake3(json.dumps(self._parts).encode()).hexdigest(), self._stamps)
+        self._add([self._bound(output) for output in graph.outputs if output.node in self._places])
+        return Outline(blake3(json.dumps(self._parts).encode()).hexdigest(), self._stamps, self._named)
 
     def _add(self, part: object) -> int:
         self._parts.append(part)
@@ -151,7 +154,9 @@ class _Outliner:
                 name: tuple(map(_blank, bound)) if isinstance(bound, tuple) else _blank(bound)
                 for name, bound in node.inputs.items()
             }
-            self._keys[alike] = self._add([self._places[step], self._preparer.prepare(node, inputs).key])
+            task = self._preparer.prepare(node, inputs)
+            self._keys[alike] = self._add([self._places[step], task.key])
+            self._named |= task.covered
         return self._keys[alike]
 
     def _spelt(self, value: Any) -> object:

@@ -1,6 +1,7 @@
 """The results folder: the pipeline's outputs, as copies that people can find, and a manifest of what is ours.
 
-A file is ours if its content is what the manifest says that we put there. Any other is never replaced or removed.
+A file is ours if its content is what the manifest says that we put there, and the pipeline does not read it. Any other
+is never replaced or removed.
 One of ours that is not known to be current is moved under `.out-of-date`, from where it is moved back if it proves
 to be, and deleted once the store is known to hold it. Before anything is moved the manifest notes what is about to
 be where, so a kill at any instant leaves no file of ours unclaimed.
@@ -11,18 +12,21 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePath
 from typing import Any
 
 from blake3 import blake3
 
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Output
+from ligase.kinds.datasets import Dataset
 from ligase.kinds.scans import byte_hash
+from ligase.run.flow import parents
+from ligase.run.request import Request
 from ligase.run.workspace import Workspace
 from ligase.store import objects, stamps
 from ligase.store.objects import hash_of
@@ -32,7 +36,6 @@ MANIFEST = "ligase-manifest.json"
 ASIDE = ".out-of-date/"
 
 _PARTIAL = ".ligase-partial"
-_FICLONE = 0x40049409
 _LONGEST_LABEL = 180  # bytes, of the 255 that a name may have
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), ord("/"), ord("%"))}
 
@@ -61,10 +64,33 @@ class Published:
     notes: list[str] = field(default_factory=list)
 
 
+class Inputs:
+    """What a pipeline reads. An earlier result may be among that, once the step that made it has been taken out."""
+
+    def __init__(self, graph: Graph, named: Collection[str]) -> None:
+        self._graph, self._named = graph, named
+
+    def include(self, folder: str, path: str) -> bool:
+        """Whether this result is an input, lies in one, or holds one."""
+        files, folders = self._places
+        real = PurePath(os.path.realpath(f"{folder}/{path}"))
+        return real in folders or not files.isdisjoint((real, *real.parents[: path.count("/") + 1]))
+
+    @cached_property
+    def _places(self) -> tuple[set[PurePath], set[PurePath]]:
+        paths = set(self._named)
+        for dataset in {each for node in self._graph.nodes for each in parents(node) if isinstance(each, Dataset)}:
+            whole = dataset.whole or dataset  # a table's `paths` are its clean copy's
+            paths.update(map(str, whole.paths), [os.path.expanduser(whole.shown)] if whole.shown else ())
+        files = {PurePath(os.path.realpath(path)) for path in paths}
+        return files, {folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)}
+
+
 def publish(
-    folder: Path, pipeline: str, wanted: Mapping[str, str], workspace: Workspace, *, withdraw: bool, final: bool
+    request: Request, inputs: Inputs, wanted: Mapping[str, str], workspace: Workspace, *, withdraw: bool, final: bool
 ) -> Published:
     """Put each wanted object at its path. With `withdraw`, this pipeline's other results are out of date."""
+    folder = request.results
     if not wanted and not folder.is_dir():
         return Published()
     try:
@@ -73,7 +99,7 @@ def publish(
         try:
             with suppress(OSError):  # NFS locks nothing that is not open for writing
                 lock(descriptor, fcntl.LOCK_EX)
-            return _Folder(str(folder), pipeline, workspace).update(wanted, withdraw, final)
+            return _Folder(str(folder), request.pipeline, inputs, workspace).update(wanted, withdraw, final)
         finally:
             with suppress(OSError):
                 lock(descriptor, fcntl.LOCK_UN)  # a worker forked meanwhile holds the descriptor too
@@ -83,8 +109,8 @@ def publish(
 
 
 class _Folder:
-    def __init__(self, folder: str, pipeline: str, workspace: Workspace) -> None:
-        self._folder, self._workspace = folder, workspace
+    def __init__(self, folder: str, pipeline: str, inputs: Inputs, workspace: Workspace) -> None:
+        self._folder, self._inputs, self._workspace = folder, inputs, workspace
         self._pipeline = os.path.relpath(workspace.project / pipeline, folder)
         self._shown = folder.removeprefix(f"{workspace.project}/")
         self._told = Published()
@@ -111,13 +137,18 @@ class _Folder:
             objects.sync(written)
             stamps.settle(stamps.stamp(written[-1]))
         self._save({})
-        return self._told
+        return Published(self._told.unwritten, list(dict.fromkeys(self._told.notes)))
 
     def _stale(self, wanted: Mapping[str, str]) -> dict[str, str]:
-        stale = {}
+        stale, steps = {}, {path.partition("/")[0] for path in wanted}
         for path, row in list(self._files.items()):
-            if path not in wanted and row["pipeline"] == self._pipeline and not path.startswith(ASIDE):
-                if self._is_ours(path):
+            if path in wanted or path.startswith(ASIDE):
+                continue
+            # What a pipeline left under its old name would otherwise lie among its new results for good.
+            if row["pipeline"] == self._pipeline or (path.partition("/")[0] in steps and not self._rival(path)):
+                if self._inputs.include(self._folder, path):
+                    del self._files[path]
+                elif self._is_ours(path):
                     stale[path] = row["object"]
                 elif not os.path.lexists(f"{self._folder}/{path}"):
                     del self._files[path]
@@ -147,7 +178,7 @@ class _Folder:
                 self._told.unwritten.append(f"the stored copy of {self._shown}/{path} has been damaged. Run again")
                 return False
             objects.remove(partial)
-            _copy(self._workspace.objects.path(name), partial)
+            objects.copy(self._workspace.objects.path(name), partial)
             _rename(partial, full)
         except OSError as error:
             objects.remove(partial)
@@ -160,14 +191,33 @@ class _Folder:
         return True
 
     def _is_free(self, path: str) -> bool:
-        if not os.path.lexists(f"{self._folder}/{path}") or self._is_ours(path):
+        if not os.path.lexists(f"{self._folder}/{path}"):
             return True
-        why = "has been edited" if path in self._files else "was not written by Ligase"
+        if self._inputs.include(self._folder, path):
+            why = "is an input of this pipeline"
+        elif not self._is_ours(path):
+            why = "has been edited" if path in self._files else "was not written by Ligase"
+        elif not (rival := self._rival(path)):
+            return True
+        elif self._is_stored(path):
+            self._told.notes.append(f"results of {rival} were replaced. To keep both, give each its own --results")
+            return True
+        else:
+            why = f"is a result of {rival} that this cache has no copy of"
         self._told.unwritten.append(
             f"{self._shown}/{path} {why}, so it was left as it is, and is not this run's result. "
             "Move it away and run again, or name another folder with --results"
         )
         return False
+
+    def _rival(self, path: str) -> str | None:
+        """The other pipeline that this is a result of, if its file is still there."""
+        owner = self._files[path]["pipeline"]
+        file = os.path.normpath(f"{self._folder}/{owner}")
+        return os.path.relpath(file) if owner != self._pipeline and os.path.exists(file) else None
+
+    def _is_stored(self, path: str) -> bool:
+        return os.path.exists(self._workspace.objects.path(self._files[path]["object"]))
 
     def _move(self, path: str, to: str, name: str) -> bool:
         _rename(f"{self._folder}/{path}", f"{self._folder}/{to}")
@@ -177,10 +227,8 @@ class _Folder:
 
     def _clear_aside(self, wanted: Mapping[str, str]) -> None:
         for path in [path for path in self._files if path.startswith(ASIDE)]:
-            if path.removeprefix(ASIDE) in wanted or os.path.exists(
-                self._workspace.objects.path(self._files[path]["object"])
-            ):
-                if self._is_ours(path):
+            if path.removeprefix(ASIDE) in wanted or self._is_stored(path):
+                if self._is_ours(path) and not self._inputs.include(self._folder, path):
                     objects.remove(f"{self._folder}/{path}")
                     self._prune(path)
                 del self._files[path]
@@ -245,24 +293,3 @@ def _rename(source: str, target: str) -> None:
     except FileNotFoundError:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.rename(source, target)
-
-
-def _copy(source: str, target: str) -> None:
-    import shutil
-
-    if os.path.isdir(source):
-        shutil.copytree(source, target, symlinks=True, copy_function=_copy)
-        return
-    mode = 0o777 if os.stat(source).st_mode & 0o100 else 0o666
-    with (
-        open(source, "rb", 0) as stored,
-        open(target, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as copy,
-    ):
-        if sys.platform == "linux":
-            with suppress(OSError):
-                fcntl.ioctl(copy, _FICLONE, stored.fileno())
-                return
-            while os.sendfile(copy.fileno(), stored.fileno(), None, 1 << 26):
-                pass
-            return
-    shutil.copyfile(source, target)

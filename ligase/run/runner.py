@@ -76,20 +76,22 @@ def _run(
     preparer = Preparer(workspace.project, workspace.folder, workspace, request.jobs)
     whole = len(request.nodes) == len(graph.nodes)
     held = receipt.held(workspace, name) if whole and not request.forced else None
-    outline = receipt.outline(graph, preparer) if held else None
+    outline = receipt.outline(graph, request.nodes, preparer) if held else None
     if held and outline and (done := receipt.redeem(held, outline, graph, workspace)):
-        return done, results.publish(request.results, name, done.results, workspace, withdraw=True, final=True)
+        inputs = results.Inputs(graph, outline.named)
+        return done, results.publish(request, inputs, done.results, workspace, withdraw=True, final=True)
 
     from ligase.run.resolver import Resolver
     from ligase.run.session import conduct
 
     resolver = Resolver(workspace, graph, request.nodes, preparer)
-    if whole and not held:
-        outline = receipt.outline(graph, preparer)  # after the check, which should come before any tool is probed
+    if not held:  # after the check, which should come before any tool is probed
+        outline = receipt.outline(graph, request.nodes, preparer)
+    inputs = results.Inputs(graph, outline.named if outline else ())
     workspace.cache.put("receipts", workspace.name_of(name), None)  # the history is about to be this run's
-    steps, wanted, published, notes = conduct(request, workspace, resolver, provenance, scratch)
+    steps, wanted, published, notes = conduct(request, inputs, workspace, resolver, provenance, scratch)
     done = Receipt(steps, wanted, notes)
-    if outline and all(step.outcome != "failed" for step in steps):
+    if whole and outline and all(step.outcome != "failed" for step in steps):
         with suppress(LigaseError):  # an input that has gone since
             receipt.issue(workspace, name, outline, done)
     return done, published

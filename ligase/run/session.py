@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
-from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node
 from ligase.kinds.datasets import Dataset
 from ligase.run import results
@@ -41,12 +40,17 @@ class Session(NamedTuple):
 
 
 def conduct(
-    request: Request, workspace: Workspace, resolver: Resolver, provenance: Provenance, scratch: Scratch
+    request: Request,
+    inputs: results.Inputs,
+    workspace: Workspace,
+    resolver: Resolver,
+    provenance: Provenance,
+    scratch: Scratch,
 ) -> Session:
     graph = request.graph
     history, ledger = History(workspace, request.pipeline, graph), Ledger(graph, workspace)
     workspace.prefetch(history.keys())
-    publisher = _Publisher(graph, workspace, resolver, ledger, request)
+    publisher = _Publisher(inputs, workspace, resolver, ledger, request)
     with ExitStack() as stack:
         stack.callback(publisher.wait)
         executor = stack.enter_context(
@@ -80,10 +84,11 @@ class _Publisher:
     """Keeps the results folder up to date during a long run, on a thread, since copying takes time."""
 
     def __init__(
-        self, graph: Graph, workspace: Workspace, resolver: Resolver, ledger: Ledger, request: Request
+        self, inputs: results.Inputs, workspace: Workspace, resolver: Resolver, ledger: Ledger, request: Request
     ) -> None:
-        self._graph, self._workspace, self._resolver, self._ledger = graph, workspace, resolver, ledger
-        self._request = request
+        self._graph, self._workspace, self._resolver, self._ledger = request.graph, workspace, resolver, ledger
+        self._request, self._inputs = request, inputs
+        self._notes: dict[str, None] = {}
         self._thread: threading.Thread | None = None
         self._due = time.monotonic() + _FIRST_PUBLISHED
         self._settled = -1
@@ -119,10 +124,11 @@ class _Publisher:
         self._due = time.monotonic() + max(_REPUBLISHED, 50 * (time.thread_time() - began))
 
     def _publish(self, wanted: dict[str, str], *, withdraw: bool, final: bool) -> results.Published:
-        request = self._request
-        return results.publish(
-            request.results, request.pipeline, wanted, self._workspace, withdraw=withdraw, final=final
+        published = results.publish(
+            self._request, self._inputs, wanted, self._workspace, withdraw=withdraw, final=final
         )
+        self._notes.update(dict.fromkeys(published.notes))  # what was done on the way is not found again at the end
+        return results.Published(published.unwritten, list(self._notes))
 
     def _wanted(self, nodes: Collection[Node]) -> dict[str, str]:
         values = self._resolver.values

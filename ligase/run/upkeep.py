@@ -191,7 +191,7 @@ def _forget(workspace: Workspace, reached: Mapping[str, bool], kept: set[str]) -
     for name in cache.rows("objects").keys() - kept:
         cache.put("objects", name, None)
     for log in workspace.log_path("").glob("*.log"):
-        if log.stem not in told:
+        if log.stem not in told and objects.is_named_by_hash(log.stem.rpartition("-")[2]):
             objects.remove(str(log))
     cache.shrink()
 

@@ -20,6 +20,7 @@ from pathlib import Path
 from ligase.store.objects import remove
 
 _PREFIX = "run-"
+_NAME_BYTES = 6
 
 
 class Pins:
@@ -45,7 +46,7 @@ class Scratch:
     """One run's folder."""
 
     def __init__(self, cache: Path) -> None:
-        self.folder = os.path.join(cache, "tmp", _PREFIX + os.urandom(6).hex())
+        self.folder = os.path.join(cache, "tmp", _PREFIX + os.urandom(_NAME_BYTES).hex())
         with exclusive(cache):
             sweep(cache)
             os.makedirs(self.folder)
@@ -115,7 +116,7 @@ def lock(descriptor: int, operation: int) -> None:
 
 
 def _runs(cache: Path) -> Iterator[tuple[str, bool]]:
-    for folder in (cache / "tmp").glob(_PREFIX + "*"):
+    for folder in (cache / "tmp").glob(_PREFIX + "[0-9a-f]" * 2 * _NAME_BYTES):
         try:
             with open(folder / "pins") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -2,6 +2,8 @@ import json
 import os
 import shutil
 
+import pytest
+
 from ligase.run import results
 from tests.projects import soon
 
@@ -104,3 +106,47 @@ def test_a_single_result_may_become_a_folder_of_them_and_back(project):
     assert project.reads(b="CC").run().ok and "lower/a" in project.results()
     (project / "reads/b.fastq").unlink()
     assert project.run().ok and sorted(project.results()) == ["gather", "lower"]
+
+
+@pytest.mark.parametrize(
+    ("loaded", "command"),
+    [
+        ('file("results/lower/a")', "cat {x}"),
+        ('table("results/lower/a")', "cat {x}"),
+        ('directory("results/lower")', "cat {x}/a"),
+        ('file("x.txt")', "cat results/lower/a"),
+    ],
+)
+def test_a_result_that_has_become_an_input_stays(project, loaded, command):
+    project.cohort().run()
+    project.shell(command + " > {out}").edit("pipeline.py", 'file("x.txt")', loaded)
+    project.edit("pipeline.py", "x: File", "x: lg.Dataset")
+    assert project.run().ok and project.run().ok
+    assert project.result("lower/a") == project.result() == "aaaa\n"
+    assert "gather" not in project.results()
+
+
+def test_a_result_never_replaces_an_input(project):
+    project.shell("rev < {x} > {out}").run()
+    project.edit("pipeline.py", "x.txt", "results/work")
+    assert "results/work is an input of this pipeline" in project.run().unwritten[0]
+    assert project.result() == "tupni\n"
+
+
+def test_another_pipelines_result_is_replaced_only_if_it_can_be_had_back(project, tmp_path):
+    project.shell("rev < {x} > {out}")
+    (project / "pipeline.py").rename(project / "other.py")
+    project.load("other.py").run()
+    project.shell("cat {x} > {out}")
+    assert "is a result of other.py" in project.run(cache=tmp_path / "elsewhere").unwritten[0]
+    assert project.result() == "tupni\n"
+    assert "results of other.py were replaced" in project.run().notes[0]
+    assert project.result() == "input\n"
+
+
+def test_a_renamed_pipeline_withdraws_what_it_left(project):
+    project.cohort().run()
+    (project / "pipeline.py").rename(project / "renamed.py")
+    (project / "reads/c.fastq").unlink()
+    project.load("renamed.py").run()
+    assert sorted(project.results()) == ["gather", "lower/a", "lower/b"]

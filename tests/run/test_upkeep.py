@@ -72,3 +72,11 @@ def test_verify_finds_and_drops_a_damaged_object(project):
 def test_store_commands_make_no_cache_where_there_is_none(project):
     assert "there is no cache" in project.start("store", "status").communicate(timeout=60)[1]
     assert os.listdir() == []
+
+
+def test_a_cache_among_other_files_deletes_none_of_them(project):
+    mine = [project.write(f"work/{name}", "mine") for name in ("logs/job.log", "tmp/run-1/data", "objects/ab/abc.rds")]
+    project.cohort().run(cache="work")
+    for command in ("gc", "verify"):
+        assert project.start("store", command, "--cache", "work").wait(60) == 0
+    assert [path.read_text() for path in mine] == ["mine"] * 3
