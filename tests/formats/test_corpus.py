@@ -40,7 +40,7 @@ def files(formats, format, *classes):
     return sorted(path for path in found if path.is_file() and path.suffix not in beside)
 
 
-@pytest.mark.parametrize("format", KIND_OF)
+@pytest.mark.parametrize("format", ["bam", "sam", "cram", "vcf", "bcf", "fastq", "fasta", "bed", "gff", "gtf"])
 def test_every_valid_file_is_canonical_or_falls_back_for_a_known_reason(formats, hashed, format):
     paths = files(formats, format, "valid", "lenient")
     assert paths
