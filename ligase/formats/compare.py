@@ -6,7 +6,8 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import chain, islice, pairwise
+from functools import partial
+from itertools import chain, islice, pairwise, zip_longest
 
 from ligase._fast.pump import PIECE
 from ligase._fast.scratch import Scratch
@@ -15,13 +16,14 @@ from ligase.formats.difference import Change, Diff
 from ligase.formats.digest import Field, text
 from ligase.formats.facts import Contig
 from ligase.formats.fields import PLACE, Record, record_of
-from ligase.formats.files import Copy, Opened, PathLike, files_named
+from ligase.formats.files import Copy, Opened, PathLike, files_named, open_plain
 from ligase.formats.hashing import Files, examine_given, files_of, options_for
 from ligase.formats.reading import Options
 from ligase.formats.scanning import Examined, examine
 from ligase.formats.spool import Fetched, Fetcher, Spool, subtract
 
 _EXAMPLES = 5
+_LONGEST_LINE = 1 << 16
 _CANDIDATES = 1000  # records of each file among which counterparts are sought
 _HEADER_LINES = {
     "@SQ": "@SQ\t{}",
@@ -92,7 +94,7 @@ def diff(
         if first.kind in ("Reference", "Directory") and first.form == second.form:
             return _with_named_parts(result, sides)
         if "bytes" in (first.form, second.form) or first.kind == "Table":
-            return result
+            return result._replace(examples=_first_unequal_line(files[0][0], files[1][0]))
         result = _with_headers(result, *(side.meaning for side in sides))
         if first.kind == "ResistanceReport":
             return _with_rows(result, sides)
@@ -110,6 +112,21 @@ def _rereadable(path: PathLike, stack: ExitStack) -> PathLike:
         while data := opened.file.read(PIECE):
             copy.append(data)
     return Copy(f"/dev/fd/{copy.fileno()}", opened.name)
+
+
+def _first_unequal_line(a: PathLike, b: PathLike) -> tuple[Change, ...]:
+    """For files that have no records to compare, such as tables. Nothing, if they are not text."""
+    with suppress(Exception), open_plain(a) as first, open_plain(b) as second:  # damage is in the notes already
+        pieces, number = [iter(partial(file.readline, _LONGEST_LINE), b"") for file in (first, second)], 1
+        for pair in zip_longest(*pieces, fillvalue=b""):
+            lines = [piece.rstrip(b"\r\n") if piece else None for piece in pair]
+            if b"\0" in b"".join(pair):
+                break
+            if lines[0] != lines[1]:
+                one, other = (None if line is None else {"text": text(line)} for line in lines)
+                return (Change(f"line {number:,}", one, other),)
+            number += pair[0].endswith(b"\n")
+    return ()
 
 
 def _encodings(first: Examined, second: Examined) -> Iterator[str]:

@@ -120,3 +120,9 @@ def test_folders_are_compared_by_file(tmp_path):
         (tmp_path / folder / "sub/changed").write_text(text)
         (tmp_path / folder / "same").write_text("")
     assert [change.name for change in lg.diff(tmp_path / "a", tmp_path / "b").examples] == ["sub/changed"]
+
+
+def test_files_without_records_are_compared_by_their_first_unequal_line(diff):
+    assert diff(b"a\r\nb\n", b"a\nc\n", kind="Table").examples == (Change("line 2", {"text": "b"}, {"text": "c"}),)
+    assert diff(b"a\n", b"a\nb\n").examples == (Change("line 2", None, {"text": "b"}),)
+    assert diff(b"\0a", b"\0b").examples == ()
