@@ -28,6 +28,8 @@ _SPELLINGS = {
 }
 _KINDS: dict[str, type[Dataset]] = {"fastq_1": Reads, "bam": Alignment, "cram": Alignment, "vcf": Variants}
 _NOTHING = ("", "NA", "N/A", "NaN", "nan", "None", "NULL", "-", ".")
+# Rows that differ here are not lanes of one sample, whatever they are called.
+_IDENTITY = re.compile(r"(patient|subject|individual|donor)(id)?|status|replicate")
 _MOST_FAULTS = 20
 
 
@@ -35,8 +37,12 @@ class _Fault(Exception):
     """What is wrong with a row: the column, if it is in one, and the words."""
 
 
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
 def _roles(header: list[str]) -> dict[str, int]:
-    bare = [re.sub(r"[\W_]", "", name.lower()) for name in header]
+    bare = list(map(_bare, header))
     return {role: bare.index(word) for role, words in _SPELLINGS.items() for word in reversed(words) if word in bare}
 
 
@@ -105,12 +111,15 @@ class _Reader:
             raise InputError(f"{name} lists reads, which lie on no reference yet. Leave out build= and reference=.")
         own = [role for role in self.roles if role == "sample" or _KINDS.get(role, Reads) is self.kind]
         self.others = [(cell, at) for at, cell in enumerate(header) if cell and at not in map(self.roles.get, own)]
+        self.identity = [(cell, at) for cell, at in self.others if _IDENTITY.fullmatch(_bare(cell))]
+        self.stated: dict[tuple[str, int], tuple[int, str]] = {}
         self.folder, self.cwd = os.path.dirname(name), os.getcwd()
         self.fields = {"declared": declared, "reference": reference, "listed": True, "loaded_at": str(caller())}
         self.ids = {row.cells[self.roles["sample"]] for row in rows[1:]}
         self.size = len(rows) - 1
         self.lanes: dict[str, list[Dataset]] = {}
-        self.users: dict[str, tuple[int, str]] = {}
+        self.counted: dict[tuple[str, int, int], int] = {}
+        self.owners: dict[str, str] = {}
 
     def _cell(self, row: table.Row, role: str) -> str:
         cell = row.cells[self.roles[role]] if role in self.roles else ""
@@ -125,7 +134,8 @@ class _Reader:
         if not self._cell(row, first):
             raise _Fault(first, f"the cell is empty. Give the path of sample {sample}'s file, or remove the row.")
         roles = [first, "fastq_2"] if self.kind is Reads and self._cell(row, "fastq_2") else [first]
-        shown = [os.path.join(self.folder, os.path.expanduser(self._cell(row, role))) for role in roles]
+        cells = [os.path.expanduser(self._cell(row, role)) for role in roles]
+        shown = [cell if "://" in cell else os.path.join(self.folder, cell) for cell in cells]
         paths = tuple(Path(os.path.join(self.cwd, each)) for each in shown)
         meta = Columns({name: row.cells[at] for name, at in self.others})
         dataset = self.kind.of(
@@ -140,10 +150,12 @@ class _Reader:
                 raise _Fault(first, f"{shown[0]} is listed for {sample}, and its header says that it is {other}.")
             dataset = loaders.with_own_sample(dataset)
         for role, path in zip(roles, shown, strict=True):
-            earlier, owner = self.users.setdefault(os.path.normpath(path), (row.number, sample))
-            if earlier != row.number and owner == sample:
+            file = os.stat(path)  # under any spelling of its path, or through a link
+            earlier = self.counted.setdefault((sample, file.st_dev, file.st_ino), row.number)
+            if earlier != row.number:
                 raise _Fault(role, f"a duplicate of row {earlier}: {path} would be counted twice. Remove one row.")
-            if earlier != row.number and not dataset.notes:
+            owner = self.owners.setdefault(os.path.normpath(path), sample)
+            if owner != sample and not dataset.notes:
                 dataset = replace(
                     dataset, notes=(Note("file-of-two-samples", f"{path} is listed for {owner} and {sample}"),)
                 )
@@ -155,7 +167,21 @@ class _Reader:
                 else "is empty, but an earlier row is paired"
             )
             raise _Fault("fastq_2", f"the cell {state}. The lanes of {sample} must be all paired or all single-end.")
+        if self.kind is Reads:  # other kinds' rows are never joined
+            self._require_one_origin(row, sample)
         lanes.append(dataset)
+
+    def _require_one_origin(self, row: table.Row, sample: str) -> None:
+        for column, at in self.identity:
+            if (cell := row.cells[at]) in _NOTHING:
+                continue
+            earlier, other = self.stated.setdefault((sample, at), (row.number, cell))
+            if other.casefold() != cell.casefold():
+                raise _Fault(
+                    "sample",
+                    f"{sample} has `{column}` {cell} here and {other} in row {earlier}, and their reads would be "
+                    "pooled. Give each its own sample name or, if they are lanes of one sample, rename that column.",
+                )
 
     def _culprit(self, roles: list[str], shown: list[str], error: InputError) -> _Fault:
         """Which of a row's files could not be read."""

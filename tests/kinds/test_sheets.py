@@ -104,3 +104,23 @@ def test_in_a_large_cohort_a_wrong_file_and_a_wrong_mate_are_still_found():
     text("299_2.fq", ">a\nACGT\n")
     with pytest.raises(lg.InputError, match="row 301, column `fastq_2`"):
         lg.sample_sheet(sheet)
+
+
+@pytest.mark.parametrize("column", ["patient", "Subject ID", "status", "replicate"])
+def test_rows_of_different_origin_are_not_pooled_as_lanes(column):
+    sheet = f"sample,fastq_1,{column}\nn,a1.fq,1\nn,a2.fq,\nn,b1.fq,1\n"
+    assert len(load(sheet)["n"].lanes) == 3
+    with pytest.raises(lg.LigaseError, match=f"row 5, column `sample`: n has `{column}` 2 here and 1 in row 2"):
+        load(sheet + "n,c.fq,2\n")
+
+
+def test_a_file_is_a_duplicate_under_any_spelling_of_its_path():
+    Path("link.fq").symlink_to("run/c.fq")
+    for spelling in ("../link.fq", Path("run/c.fq").absolute()):
+        with pytest.raises(lg.LigaseError, match="a duplicate of row 2"):
+            load(f"sample,fastq_1\ns,c.fq\ns,{spelling}\n")
+
+
+def test_a_url_is_quoted_as_it_was_written():
+    with pytest.raises(lg.LigaseError, match=r"cannot read s3://bucket/a\.fq: it is not a local file"):
+        load("sample,fastq_1\ns,s3://bucket/a.fq\n")
