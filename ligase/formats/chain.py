@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ligase._fast.records import BARE_CR
 from ligase.dimensions.values import Genome, Sequence
 from ligase.errors import InputError
 from ligase.formats import lines
@@ -28,6 +29,8 @@ def _verified(path: Path, shown: str, old: dict[str, Sequence], new: dict[str, S
     number = 1
     try:
         for number, line in enumerate(lines.read(path), 1):
+            if "\r" in line:
+                raise InputError(f"cannot read {shown} as a chain file, at line {number:,}: {BARE_CR}.")
             words = line.removeprefix("\ufeff").split()
             if not words or words[0].startswith("#"):
                 continue

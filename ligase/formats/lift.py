@@ -22,6 +22,8 @@ _BATCH = 100_000
 _COMPLEMENT = str.maketrans("ACGTNacgtn", "TGCANtgcan")
 _OTHER_STRAND = {"+": "-", "-": "+"}
 _END = re.compile(r"(?<![^;])END=(\d+)")
+_SVLEN = re.compile(r"(?<![^;])SVLEN=([^;]+)")
+_SPANNING = ("<DEL", "<DUP", "<INV", "<CNV")
 _NO_SEQUENCE = (".", "*", "<*>", "<NON_REF>")
 
 
@@ -52,10 +54,13 @@ class Lifter:
         """Both ends must have one place each, on one contig and strand, about as far apart as they were."""
         if contig not in self.to_chain:
             raise Lost("on a contig that the chain lacks")
-        ends = [self.locate(self.to_chain[contig], at) for at in (start, max(start, end - 1))]
+        if start < 0:
+            raise Lost("at a telomere")
+        here = self.locate(self.to_chain[contig], start)
+        ends = here, self.locate(self.to_chain[contig], end - 1) if end - 1 > start else here
         if not all(ends):
             raise Lost("partly absent from the new build" if any(ends) else "absent from the new build")
-        if any(len(places) > 1 for places in ends):
+        if len(ends[0]) > 1 or len(ends[1]) > 1:
             raise Lost("in several places in the new build")
         (name, first, strand), (other, last, other_strand) = ends[0][0], ends[1][0]
         reverse = strand == "-"
@@ -112,6 +117,8 @@ def intervals(path: Path, out: Path, lifter: Lifter) -> None:
 def _interval(cells: list[str], lifter: Lifter) -> list[str]:
     """The columns that hold positions go with the interval: the strand, a thick part, blocks, and a peak's summit."""
     contig, start, end = cells[0], int(cells[1]), int(cells[2])
+    if lines.is_paired(cells, lifter.to_chain):
+        raise Lost("that join two places")
     blocks = _blocks(cells)
     span = lifter.span(contig, start, end, float("inf") if blocks else _STRETCH)
 
@@ -172,10 +179,15 @@ def variants(path: Path, out: Path, lifter: Lifter, read_bases: ReadBases) -> No
 def _variant(cells: list[str], lifter: Lifter) -> tuple[str, int, list[str], str]:
     """The contig, position, alleles and INFO in the new build. `?` stands for a base to be read from there."""
     start, alleles = int(cells[1]) - 1, [cells[3], *cells[4].split(",")]
-    if any(mark in cells[4] for mark in "[]") or "CHR2=" in cells[7]:
+    if "[" in cells[4] or "]" in cells[4] or "CHR2=" in cells[7]:
         raise Lost("that join two places")
     stated = _END.search(cells[7])
-    span = lifter.span(cells[0], start, max(int(stated[1]) if stated else 0, start + len(cells[3])))
+    end = max(int(stated[1]) if stated else 0, start + len(cells[3]))
+    if "<" in cells[4] and (sizes := _SVLEN.search(cells[7])):  # since VCF 4.4, this gives the span and END need not
+        for allele, size in zip(alleles[1:], sizes[1].replace("-", "").split(","), strict=False):
+            if allele.startswith(_SPANNING) and size.isdigit() and not stated:
+                end = max(end, start + 1 + int(size))
+    span = lifter.span(cells[0], start, end)
     position = span.start + 1
     if span.reverse:
         spelt = [allele for allele in alleles if allele not in _NO_SEQUENCE]

@@ -6,7 +6,7 @@ import heapq
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -61,6 +61,11 @@ def is_remark(line: str) -> bool:
     if line.startswith("#") or line.split(None, 1)[:1] in ([], ["track"], ["browser"]):
         return True
     return is_bed_heading(line[:200].encode(errors="replace")) and line.count("\t") != 8
+
+
+def is_paired(cells: list[str], contigs: Container[str]) -> bool:
+    """Whether a BED's record is a BEDPE's, whose next three columns are a second place."""
+    return len(cells) > 5 and cells[3] in contigs and cells[4].isdigit() and cells[5].isdigit()
 
 
 def split_vcf(path: Path) -> tuple[list[str], Iterator[str]]:

@@ -11,11 +11,14 @@ from typing import Any
 
 from ligase.dimensions.renaming import Renaming
 from ligase.formats import lines
+from ligase.formats.encoding import sniff
 
 _BREAKEND = re.compile(r"(?<=[\[\]])([^\[\]]+)(?=:\d+[\[\]])")
 _SECOND_CONTIG = re.compile(r"(?<![^;])CHR2=([^;]+)")
 _FIRST_WORD = re.compile(r"\S*")
 _OTHER_PLACES = ("SA", "XA", "OA")
+_LONGEST_NAME = 1024
+_PLACE_TAG = re.compile(rb"AZ(?<=[SXO]AZ)[!-~]{1,%d}?," % _LONGEST_NAME)
 _UNMAPPED_MATE, _PROPER_PAIR = 0x8, 0x2
 
 
@@ -43,6 +46,7 @@ def reference(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 
 def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lost, dropped = Counter[str](), renaming.dropped
+    known = dropped.union(renaming.names)
 
     def renamed(source: Iterator[str]) -> Iterator[str]:
         for line in source:
@@ -51,6 +55,9 @@ def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
                 yield from _sequences(source, renaming)
             elif (region := re.match(r"##sequence-region\s+", line)) or not lines.is_remark(line):
                 name, line = _named(line, region.end() if region else 0, renaming)
+                if lines.is_paired(cells := line.split("\t", 6), known):
+                    name = cells[3] if cells[3] in dropped else name
+                    line = "\t".join([*cells[:3], renaming(cells[3]), *cells[4:]])
                 if name not in dropped:
                     yield line
                 elif not region:
@@ -73,6 +80,11 @@ def variants(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
             if cells[0] in dropped:
                 lost[cells[0]] += 1
                 continue
+            if dropped and (":" in cells[4] or "CHR2=" in cells[7]):
+                joined = _BREAKEND.findall(cells[4]) + _SECOND_CONTIG.findall(cells[7])
+                if gone := dropped.intersection(joined):
+                    lost[min(gone)] += 1
+                    continue
             cells[0] = renaming(cells[0])
             if ":" in cells[4]:
                 cells[4] = _BREAKEND.sub(lambda found: renaming(found[1]), cells[4])
@@ -97,8 +109,9 @@ def variants(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 
 
 def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
-    """Records are rewritten as well as the header: their tags name contigs, and their contigs' numbers may move."""
+    """Records are rewritten as well as the header if their tags name contigs, or their contigs' numbers move."""
     import pysam
+    import pysam.samtools
 
     with pysam.AlignmentFile(str(path), check_sq=False) as source:
         old, dropped = list(source.references), renaming.dropped
@@ -111,7 +124,13 @@ def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
         lost = Counter[str]()
         with tempfile.TemporaryDirectory() as scratch:
             first = f"{scratch}/unsorted.bam" if resort else str(out)
-            header = pysam.AlignmentHeader.from_text(_header(str(source.header), source.lengths, old, order, renaming))
+            text = _header(str(source.header), source.lengths, old, order, renaming)
+            if old and order == new and not dropped and _header_suffices(path):
+                Path(scratch, "header.sam").write_text(text)
+                out.touch()  # pysam opens it without creating it
+                pysam.samtools.reheader("--no-PG", f"{scratch}/header.sam", str(path), save_stdout=str(out))
+                return lost
+            header = pysam.AlignmentHeader.from_text(text)
             with pysam.AlignmentFile(first, "wb0" if resort else "wb", header=header) as sink:
                 for record in source.fetch(until_eof=True):
                     if record.reference_id >= 0 > numbers[record.reference_id]:
@@ -121,6 +140,19 @@ def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
             if resort:
                 pysam.sort("--no-PG", "-O", "bam", "-T", f"{scratch}/part", "-o", str(out), first)
     return lost
+
+
+def _header_suffices(path: Path) -> bool:
+    """Whether it is a BAM with nothing like a tag that names a contig. A chance likeness only costs time."""
+    if sniff(path).format != "bam":
+        return False
+    with lines.opened(path) as file:
+        tail = b""
+        while piece := file.read(1 << 20):
+            if _PLACE_TAG.search(tail + piece):
+                return False
+            tail = piece[-2 * _LONGEST_NAME :]
+    return True
 
 
 def _header(text: str, lengths: tuple[int, ...], old: list[str], order: list[str], renaming: Renaming) -> str:

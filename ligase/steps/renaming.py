@@ -34,7 +34,7 @@ def rename_contigs(data: Placed, to: Dataset | Mapping[str, str] | str) -> Place
     kind = data.kind if isinstance(data, Dataset | Output) else None
     if kind not in _STEPS:
         raise UsageError(f"rename_contigs takes {', '.join(_STEPS)}, and was given {data!r}.")
-    if isinstance(to, str) and to.lower() not in ("ucsc", "ensembl"):
+    if to is None or (isinstance(to, str) and to.lower() not in ("ucsc", "ensembl")):
         raise UsageError(f'to= takes a dataset, a dict, "UCSC" or "Ensembl", not {to!r}. Load a map with lg.table.')
     names = declare("contig_naming", to) if isinstance(to, str) else dict(to) if isinstance(to, Mapping) else None
     if isinstance(names, dict):
@@ -105,6 +105,8 @@ def read_map(path: Path) -> dict[str, str]:
 def _verified(pairs: list[tuple[str, str]], what: str, header: bool = False) -> dict[str, str]:
     names: dict[str, str] = {}
     for index, (old, new) in enumerate(pairs):
+        if not isinstance(old, str):
+            raise InputError(f'{what} has {old!r} for a contig\'s name. Names are text: write "{old}".')
         if not isinstance(new, str) or (any(each.isspace() or each in ",<>" for each in new) and (index or not header)):
             raise InputError(f"{what} renames {old} to {new!r}, which cannot be a contig's name.")
         if names.setdefault(old, new) != new:

@@ -129,3 +129,26 @@ def test_a_chain_is_read_however_it_was_saved(saved):
 def test_a_damaged_chain_is_refused_with_its_line(saved, cause):
     with pytest.raises(lg.InputError, match=cause):
         lg.liftover(lg.intervals(bed("a.bed", "chr1 0 5")), text("a.chain", saved))
+
+
+def test_a_chain_whose_lines_end_in_cr_alone_is_refused_for_that():
+    with pytest.raises(lg.LigaseError, match="CR"):
+        lg.liftover(lg.intervals(bed("a.bed", "chr1 0 5")), text("a.chain", CHAIN.replace("\n", "\r")))
+
+
+def test_a_structural_variant_spans_its_svlen_and_a_telomere_does_not_lift(chain):
+    sizes = ("DEL", 95), ("DEL", -96), ("INS", 150)
+    records = [(0, "N", "<DEL>", "."), *((5, OLD[4], f"<{kind}>", f"SVLEN={size}") for kind, size in sizes)]
+    header = "##fileformat=VCFv4.4\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+    calls = text("a.vcf", header + "".join(f"chr1\t{at}\t.\t{r}\t{a}\t.\t.\t{info}\n" for at, r, a, info in records))
+    new = text("new.fa", "".join(f">{name}\n{sequence}\n" for name, sequence in NEW.items()))
+    step = converted(lg.liftover(lg.variants(calls), chain, to=lg.reference(new)))
+    assert [row.split()[-1] for row in rows(step, 8)] == ["SVLEN=95", "SVLEN=150"]
+    assert "1 at a telomere" in str(step.notes[0])
+    assert "1 partly absent" in str(step.notes[0])
+
+
+def test_a_bedpe_record_is_not_lifted_by_one_end(chain):
+    step = converted(lg.liftover(lg.intervals(bed("a.bed", "chr1 0 5 chr1 20 25")), chain))
+    assert rows(step, 6) == []
+    assert "1 that join two places" in str(step.notes[0])

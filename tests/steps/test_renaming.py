@@ -152,3 +152,36 @@ def test_a_map_that_contradicts_itself_or_merges_two_contigs_is_refused():
 def test_renaming_does_not_hide_another_build():
     renamed = lg.rename_contigs(lg.variants(vcf("a.vcf", contigs=B37)), to=lg.alignment(bam("a.bam", GRCH38)))
     assert [(each.step, each.title) for each in problems(renamed)] == [("rename_contigs", "different genome builds")]
+
+
+@pytest.mark.parametrize("tag", ["NM:i:0", "XA:Z:2,+9,4M,0;"])
+def test_a_bams_blocks_are_copied_unless_its_tags_name_contigs(tag):
+    bam("a.bam", {"1": 30, "2": 40}, "1 5", *["2 7"] * 5000, sample="s1", tags=[tag])
+    pysam.view("-u", "--no-PG", "-o", "stored.bam", "a.bam", catch_stdout=False)
+    output = converted(lg.rename_contigs(lg.alignment("stored.bam"), to="UCSC")).output
+    with pysam.AlignmentFile(output) as file:
+        found = [(read.reference_name, tag.replace(":2,", ":chr2,") in read.to_string()) for read in file]
+    assert found == [("chr1", True), *[("chr2", True)] * 5000]
+    assert (Path("stored.bam").read_bytes()[-70_000:] in output.read_bytes()) == (tag == "NM:i:0")
+
+
+def test_both_ends_of_a_bedpe_record_are_renamed():
+    pairs = lg.intervals(bed("a.bed", "1 0 5 2 0 5", "1 0 5 odd 0 5", "2 0 5 1 0 +", "odd 0 5 1 0 5"))
+    step = converted(lg.rename_contigs(pairs, to={"1": "chr1", "2": "chr2", "odd": ""}))
+    assert rows(step, 6) == ["chr1 0 5 chr2 0 5", "chr2 0 5 1 0 +"]
+    assert "odd (2 records)" in str(step.notes[0])
+
+
+def test_a_breakend_goes_with_the_contig_that_it_reaches():
+    header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+    ends = ("1", "A[odd:5["), ("1", "A[1:9["), ("odd", "]1:5]A")
+    calls = text("a.vcf", header + "".join(f"{contig}\t5\t.\tA\t{alt}\t.\t.\t.\n" for contig, alt in ends))
+    step = converted(lg.rename_contigs(lg.variants(calls), to={"1": "chr1", "odd": ""}))
+    assert rows(step, 5) == ["chr1 5 . A A[chr1:9["]
+    assert "odd (2 records)" in str(step.notes[0])
+
+
+@pytest.mark.parametrize(("to", "said"), [(None, "to= takes"), ({1: "chr1", "X": "chrX"}, 'write "1"')])
+def test_a_target_that_names_nothing_is_refused_at_once(to, said):
+    with pytest.raises(lg.LigaseError, match=said):
+        lg.rename_contigs(lg.intervals(bed("a.bed", "1 0 5")), to=to)
