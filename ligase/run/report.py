@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -136,10 +137,11 @@ def subject(step: str, label: str | None) -> str:
 
 
 def tail(log: Path | str | None, lines: int) -> list[str]:
-    """The last lines of what a step printed."""
+    """The last lines of what a step printed, less what a terminal would obey: a BAM may have gone astray there."""
     try:
         with open(log or os.devnull, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
-            return [line for line in file.read().decode(errors="replace").splitlines() if line.strip()][-lines:]
+            text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\0-\b\x0e-\x1f\x7f-\x9f]", "", file.read().decode(errors="replace"))
+            return [line for line in text.splitlines() if line.strip()][-lines:]
     except OSError:
         return []

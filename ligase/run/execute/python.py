@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 import io
 import json
+import multiprocessing.util
 import os
 import sys
 import tarfile
@@ -25,6 +26,7 @@ from ligase.notes import Note
 from ligase.run.execute.attempt import Attempt, Failed
 from ligase.run.execute.folder import Folder, write
 
+_LONGEST_SOCKET_FOLDER = 70  # a socket's whole path has about 104 bytes
 _ENGINE = os.path.dirname(notes.__file__)
 _SYSTEM = ("/dev", "/proc", "/sys", "/usr", "/etc", "/lib", "/bin", "~/.cache", "~/.config", "~/.local")
 
@@ -43,6 +45,7 @@ def child(attempt: Attempt, folder: Folder, project: str, variables: Mapping[str
         os.environ.update({name: value for name, value in variables.items() if os.environ.get(name) != value})
         tempfile.tempdir = None
         tarfile.TarFile.dereference = True  # inputs are links
+        _own_processes(folder.tmp)
         assert not isinstance(attempt.work, str)
         fence = Fence(project, folder.work, [folder.root, *attempt.covered, *(each.path for each in attempt.watched)])
         sys.addaudithook(fence.hook)
@@ -70,12 +73,31 @@ def verdict(folder: Folder, status: int) -> tuple[Note, ...]:
     return tuple(dict.fromkeys(Note(*pair) for pair in report["notes"]))
 
 
+def _own_processes(tmp: str) -> None:
+    """Start `multiprocessing` afresh, as it does in a child of its own, since what it holds is the engine's."""
+    multiprocessing.process._children.clear()  # type: ignore[attr-defined]
+    sockets = tmp if len(os.fsencode(tmp)) <= _LONGEST_SOCKET_FOLDER else os.path.relpath(tmp)
+    multiprocessing.current_process()._config["tempdir"] = sockets  # type: ignore[attr-defined]
+    # The other methods import the pipeline's file again, here, where its inputs are not. A pool retries that for ever.
+    multiprocessing.set_start_method("fork", force=True)
+
+
+def _returned(work: Callable[[], object]) -> object:
+    try:
+        return work()
+    except SystemExit as ending:  # which is how many a script's `main` ends
+        if ending.code not in (0, None):
+            raise
+        return None
+
+
 def _call(work: Callable[[], object], fence: Fence) -> dict[str, Any]:
     report: dict[str, Any]
     try:
-        returned = work()
-        # As at the interpreter's exit: threads finish, and files that were left open are flushed.
+        returned = _returned(work)
+        # As at the interpreter's exit: threads and processes finish, and files that were left open are flushed.
         threading._shutdown()  # type: ignore[attr-defined]
+        multiprocessing.util._exit_function()  # type: ignore[attr-defined]
         _close_files()
         report = {"notes": _notes(returned)}
     except (Failed, LigaseError) as error:

@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+import time
 from importlib.metadata import version
 
 import pytest
@@ -102,3 +104,23 @@ def test_temporary_files_late_imports_and_open_files_work(project):
 def test_the_packages_that_it_uses_are_recorded(project):
     project.python("import blake3; out.write_text(blake3.blake3().hexdigest())").run()
     assert ("blake3", version("blake3"), 0) in project.sql("select tool, version, declared from produced_tools")
+
+
+def test_a_function_may_end_as_a_script_does(project):
+    assert project.python("out.write_text('done'); sys.exit(0)", above="import sys").run().ok
+    assert "SystemExit: 3" in project.python("out.write_text('done'); sys.exit(3)", above="import sys").error()
+
+
+def test_a_step_forks_its_own_processes_and_ends_them_but_not_the_engines(project):
+    body = "mp.kept = mp.Manager(); out.write_text(mp.get_start_method())"
+    usual = multiprocessing.get_start_method(allow_none=True)
+    bystander = multiprocessing.get_context("fork").Process(target=time.sleep, args=(60,), daemon=True)
+    bystander.start()
+    multiprocessing.set_start_method("spawn", force=True)
+    try:
+        assert project.python(body, "timeout=20", above="import multiprocessing as mp").run().ok
+        assert (project.result(), bystander.is_alive()) == ("fork", True)
+    finally:
+        multiprocessing.set_start_method(usual, force=True)
+        bystander.kill()
+        bystander.join()

@@ -135,3 +135,8 @@ def test_time_and_peak_memory_are_the_steps_own(project):
     [log] = project.load().logs("work")
     assert 60e6 < log.peak_bytes < 150e6 < len(ballast)
     assert log.seconds > 0.1
+
+
+def test_a_failure_shows_nothing_that_a_terminal_would_obey(project):
+    project.shell(r"printf '\033[31mred\033[0m \033c\016\007text\n'; false > {out}")
+    assert "printed  red ctext\n" in project.start("run").communicate(timeout=30)[1]
