@@ -37,7 +37,10 @@ def test_drugs_are_found_by_their_other_names():
     ("plain", "others"),
     [
         ("RT:T69ins", "RT:69i RT:T69Insertion RT:T69S_SS RT:T69_ RT:T69# RT:T69T/ins rt:t69ins"),
-        ("RT:D67del", "RT:67d RT:D67Deletion RT:D67- RT:D67~"),
+        ("RT:T69ins", "RT:T69insSS RT:T69SinsSS RT:T69InsSG"),
+        ("RT:L210W", "RT:L210Trp RT:210Trp"),
+        ("IN:Q148K", "IN:Q148Lys IN:Q148Gln/Lys"),
+        ("RT:D67del", "RT:67d RT:D67Deletion RT:D67- RT:D67delD RT:D67~"),
         ("RT:K103N", "RT:103N RT:K103KN RT:K103K/N rt:k103n RT:K103N*"),
     ],
 )
@@ -58,11 +61,29 @@ def test_other_spellings_score_alike(plain, others):
         ("RT:M184Val ine?", "not a list of amino acids"),
         ("RT:T69INS", "Write I/N/S for the first, or ins"),
         ("rt:m184i", "may be amino acids or an indel"),
+        ("RT:M184i", "Write I for the first"),
+        ("RT:V179d", "Write D for the first"),
+        ("IN:Q148LYS", "Write K for the first, or L/Y/S"),
+        ("RT:T69SSS", "an insertion as in RT:T69ins"),
+        ("RT:T69Si", "an insertion as in RT:T69ins"),
+        ("RT:T69INSSG", "an insertion as in RT:T69ins"),
+        ("rt:t69insg", "an insertion as in RT:T69ins"),
     ],
 )
 def test_a_slip_is_refused_rather_than_read_as_susceptible(mutation, says):
     with pytest.raises(lg.UsageError, match=says):
         score([mutation])
+
+
+def test_what_is_no_list_is_refused():
+    with pytest.raises(lg.UsageError, match="are a list"):
+        score(None)
+
+
+@pytest.mark.parametrize("mutation", ["RT:S68ins", "RT:K70ins", "RT:S68S_SS"])
+def test_an_insertion_anywhere_in_rts_loop_is_scored_at_69(mutation):
+    assert score([mutation]) == score(["RT:T69ins"])
+    assert score([mutation, "RT:K70R", "RT:T69D"]) == score(["RT:T69D_SS", "RT:K70R"])
 
 
 def test_an_unread_position_makes_a_susceptible_drug_indeterminate_and_a_score_no_floor():
