@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,8 @@ class Calls:
     """Of each place that has a record. Infinite where the record gives none."""
     gaps: dict[tuple[str, int], Shares] = field(default_factory=lambda: defaultdict(dict))
     """What the insertions and deletions put at a gene's position. X where they break the frame."""
+    differing: dict[int, float] = field(default_factory=dict)
+    """The share of a place's reads that differ from the reference, whether or not a record names their base."""
 
     def bases(self, at: int) -> Shares:
         changes = self.changes.get(at, {})
@@ -50,6 +53,17 @@ class Calls:
             )
             for letter, triplets in spellings.items()
         }
+
+    def unnamed(self, at: int) -> Shares:
+        """The amino acids that a codon may have in reads whose base was counted and, by a consensus caller, dropped."""
+        named = [self.bases(place) for place in range(at, at + 3)]
+        may: Shares = {}
+        for offset, place in enumerate(range(at, at + 3)):
+            if (share := self.differing.get(place, 0) - sum(self.changes.get(place, {}).values())) > 0:
+                for bases in product(*named[:offset], set("ACGT") - set(named[offset]), *named[offset + 1 :]):
+                    letter = CODE.get("".join(bases), UNKNOWN)
+                    may[letter] = max(may.get(letter, 0), share)
+        return may
 
     def at_least(self, at: int) -> Shares:
         """For each amino acid, the share that it has in every phasing."""
@@ -87,7 +101,13 @@ def _add(calls: Calls, record: VariantRecord) -> None:
     at = record.start
     if calls.genome[at : at + len(ref)] != ref:
         raise ValueError(f"REF at {record.pos} is {ref}, which is not what the reference has there")
-    depth, shares = _evidence(record, len(alts))
+    fields = {**record.info, **(record.samples[0] if record.samples else {})}
+    depth, shares = _evidence(fields, len(alts))
+    if len(ref) == 1 and all(len(alt) == 1 or alt.startswith("<") for alt in alts):
+        strands = _numbers(fields, "DP4")
+        counted = sum(share for alt, share in zip(alts, shares, strict=True) if alt != "*")
+        differing = max(counted, sum(strands[2:]) / (sum(strands) or 1))
+        calls.differing[at] = max(calls.differing.get(at, 0), differing)
     for alt, share in zip(alts, shares, strict=True):
         if not share or alt.strip("ACGT"):  # such as <*>
             continue
@@ -104,19 +124,22 @@ def _add(calls: Calls, record: VariantRecord) -> None:
         calls.depths[place] = max(calls.depths.get(place, 0), depth)
 
 
-def _evidence(record: VariantRecord, alts: int) -> tuple[float, Sequence[float]]:
+def _numbers(fields: Mapping[str, Any], *names: str) -> list[float]:
+    values = [fields.get(name) for name in names]
+    flat: list[Any] = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
+    return flat if all(isinstance(each, int | float) for each in flat) else []
+
+
+def _evidence(fields: Mapping[str, Any], alts: int) -> tuple[float, Sequence[float]]:
     """The depth, and each ALT's share: from allele depths, else a frequency, else the genotype."""
-    fields: Mapping[str, Any] = {**record.info, **(record.samples[0] if record.samples else {})}
-
-    def numbers(*names: str) -> list[float]:
-        values = [fields.get(name) for name in names]
-        flat: list[Any] = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
-        return flat if all(isinstance(each, int | float) for each in flat) else []
-
+    numbers = partial(_numbers, fields)
     strands = numbers("DP4") if alts == 1 else []
     for counts in (numbers("AD"), numbers("RO", "AO"), numbers("RD", "AD"), numbers("REF_DP", "ALT_DP")):
         if len(counts) == alts + 1:
             return sum(counts), [count / (sum(counts) or 1) for count in counts[1:]]
+    # `bcftools mpileup` without `-a AD`. Its ALTs are every base that any read has, and are no genotype.
+    if (pileup := numbers("I16")) and len(weights := numbers("QS")) == alts + 1:
+        return sum(pileup[:4]), [weight / (sum(weights) or 1) for weight in weights[1:]]
     depth = sum(strands or numbers("DP") or [math.inf])
     if len(strands) == 4 and depth:
         return depth, [sum(strands[2:]) / depth]

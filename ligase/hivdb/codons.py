@@ -23,7 +23,7 @@ from ligase.errors import UsageError
 from ligase.hivdb import indels
 from ligase.hivdb.calls import Calls, Shares
 from ligase.hivdb.counts import Counts, Tally
-from ligase.hivdb.genes import CODE, DELETION, INSERTION, UNKNOWN, Gene
+from ligase.hivdb.genes import CODE, DELETION, INSERTION, UNKNOWN, Gene, consensus
 
 _GAPS = (INSERTION, DELETION)
 _TAKES = {
@@ -73,7 +73,9 @@ def read(gene: Gene, position: int, calls: Calls, counts: Counts | None, limits:
         varies = called_gaps or any(place in calls.changes for place in range(at, at + 3))
         depth = min(depths, default=float("inf")) if len(depths) == 3 or varies else 0
         held = limits.holding(calls.at_most(at)) | called_gaps
-        return Codon(held if depth >= limits.depth and UNKNOWN not in held else {}, {}, depth, False)
+        if depth < limits.depth or UNKNOWN in held:
+            return Codon({}, {}, depth, False)
+        return Codon(held, _besides(held, limits.reaching(calls.unnamed(at))), depth, False)
 
     depth = counts.genes[gene.name].depth(position)
     if depth < limits.depth:
@@ -90,16 +92,22 @@ def read(gene: Gene, position: int, calls: Calls, counts: Counts | None, limits:
     gaps = limits.reaching({letter: max(gaps.get(letter, 0), seen.get(letter, 0)) for letter in _GAPS})
     called_gaps.pop(UNKNOWN, None)
 
-    if tally.total >= limits.depth and credited:
-        held = limits.holding(credited) | gaps
+    if tally.total >= limits.depth:
+        # If the caller credits none of what most reads carry, what it does credit is error, and must not be scored.
+        held = {letter: share for letter, share in limits.holding(credited).items() if letter in limits.holding(seen)}
+        usual = consensus(gene.name)[position - 1]
+        held = held | gaps or {usual: seen.get(usual, 0)}
         # Near a gap, the caller's bases come from reads that the aligner laid off the codons.
         called = {} if tally.gapped.total() > limits.mixture / 2 * tally.total else limits.reaching(calls.at_least(at))
         doubts = {letter: share for letter, share in called.items() if seen.get(letter, 0) < limits.mixture / 2}
-        doubts |= limits.reaching(seen) | called_gaps
-        return Codon(held, {letter: share for letter, share in doubts.items() if letter not in held}, tally.total, True)
+        return Codon(held, _besides(held, doubts | limits.holding(seen) | called_gaps), tally.total, True)
     held = limits.holding(calls.at_most(at)) | called_gaps | gaps
-    doubts = {letter: share for letter, share in limits.reaching(seen).items() if letter not in held}
+    doubts = _besides(held, limits.reaching(calls.unnamed(at)) | limits.reaching(seen))
     return Codon({}, {}, depth, False) if UNKNOWN in held else Codon(held, doubts, depth, False)
+
+
+def _besides(held: Shares, doubts: Shares) -> Shares:
+    return {letter: share for letter, share in doubts.items() if letter not in held}
 
 
 def _shares(tally: Tally, credited: set[str] | None = None) -> Shares:

@@ -57,6 +57,7 @@ def vcf(path, records="", samples="\tFORMAT\ts"):
     fields = [("FORMAT", "AD", "R", "Integer"), ("FORMAT", "GT", 1, "String"), ("INFO", "DP4", 4, "Integer")]
     fields += [("INFO", "AF", "A", "Float"), ("INFO", "DP", 1, "Integer")]
     fields += [("FORMAT", "RO", 1, "Integer"), ("FORMAT", "AO", "A", "Integer")]
+    fields += [("INFO", "I16", 16, "Float"), ("INFO", "QS", "R", "Float")]
     header = "".join('##{}=<ID={},Number={},Type={},Description="">\n'.format(*each) for each in fields)
     path.write_text(
         f'##fileformat=VCFv4.2\n##contig=<ID={CONTIG},length=9719>\n##FILTER=<ID=bias,Description="">\n{header}'

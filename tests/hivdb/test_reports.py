@@ -4,7 +4,7 @@ import pysam
 import pytest
 
 import ligase as lg
-from ligase.hivdb.genes import hxb2
+from ligase.hivdb.genes import GENES, hxb2
 from tests.hivdb import making
 from tests.hivdb.making import RT, record, site, whole_rt
 
@@ -104,6 +104,8 @@ def test_gene_coverage_counts_scored_codons(read):
         ("DP4=80,80,20,20\tGT\t0", True),
         ("DP=200;AF=0.15\tGT\t.", True),
         ("DP=200;AF=0.1\tGT\t1", False),
+        (f"I16=80,80,20,20{',0' * 12};QS=0.8,0.2\tGT\t.", True),
+        (f"I16=99,99,1,1{',0' * 12};QS=0.99,0.01\tGT\t.", False),
         (".\tGT\t0/1", True),
         (".\tGT\t0/0", False),
     ],
@@ -113,6 +115,29 @@ def test_with_no_alignment_the_vcfs_mutations_are_scored_and_nothing_is_suscepti
     assert (report["3TC"]["level"] == "5") == found
     assert not any(row["level"] == "1" for name, row in report.items() if name not in ("3TC", "FTC"))
     assert "coverage=" in notes["hiv-no-alignment"]
+
+
+@pytest.mark.parametrize(
+    ("alt", "evidence", "status"),
+    [
+        (".", "DP4=55,55,45,45\tGT:AD\t0:110", "indeterminate"),
+        ("<NON_REF>", ".\tGT:AD\t0:110,90", "indeterminate"),
+        (".", "DP4=99,99,1,1\tGT:AD\t0:198", "assessed"),
+    ],
+)
+def test_reads_that_a_consensus_caller_counts_and_does_not_name_are_not_wild_type(read, alt, evidence, status):
+    sites = [site(at, offset, ".", ".\tAD\t200") for at in range(1, 351) for offset in range(3)]
+    sites[3 * 183] = site(184, 0, alt, evidence)
+    report, _ = read(None, "".join(sites))
+    assert (report["3TC"]["status"], report["EFV"]["level"]) == (status, "1")
+
+
+@pytest.mark.parametrize("errors", [0, 1])
+def test_hxb2s_own_mutation_is_not_scored_where_the_reads_lack_it_and_the_vcf_is_silent(read, errors):
+    gene = GENES["IN"]
+    own, at = hxb2()[gene.start : gene.end], 3 * 231
+    reads = record(gene.start, f"{own[:at]}G{own[at + 1 :]}") * 200 + record(gene.start, own) * errors
+    assert call(read(reads)[0]["RAL"]) == ("indeterminate", "", "")
 
 
 def test_an_off_codon_indel_in_a_vcf_is_placed(read):
