@@ -21,7 +21,10 @@ import gc
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
+from itertools import permutations
 from pathlib import Path
+
+from blake3 import blake3
 
 from ligase.cli import loading, progress, run_report
 from ligase.cli.output import print_json
@@ -31,12 +34,17 @@ from ligase.writeup.methods import Methods
 
 extend = loading.extend
 
-_FILES = {"html": (".html", ".htm"), "bibtex": (".bib",)}
+_OUTPUTS = ("bundle", "html", "bibtex", "crate")
+_SEALS = {"html": "<!-- Written by Ligase: {} -->\n", "bibtex": "% Written by Ligase: {}\n"}
+"""A file's last line, with the hash of the rest. It tells an untouched file, which may be replaced, from the user's."""
 
 
 def main(args: Namespace) -> int:
     jobs = loading.jobs(args)
-    given = {flag: getattr(args, flag) for flag in ("bundle", "html", "bibtex", "crate") if getattr(args, flag)}
+    for flag in (*_OUTPUTS, "verify"):
+        if getattr(args, flag) == "":  # as from an unset shell variable: a verification must not be skipped silently
+            raise UsageError(f"--{flag} was given an empty name")
+    given = {flag: getattr(args, flag) for flag in _OUTPUTS if getattr(args, flag)}
     paths = {flag: Path(name).absolute() for flag, name in given.items()}  # before loading changes the folder
     _check_places(paths, args.verify)
     stated = bundle.read(Path(args.verify)) if args.verify else None
@@ -60,23 +68,41 @@ def main(args: Namespace) -> int:
 
 def _check_places(paths: dict[str, Path], verified: str | None) -> None:
     """Before a run that may take hours."""
-    places = [path.resolve() for path in (*paths.values(), *([Path(verified)] if verified else []))]
-    if len(set(places)) < len(places):
-        raise UsageError("two options name the same place. Give each a file or folder of its own")
+    places = {flag: path.resolve() for flag, path in paths.items()}
+    if verified:
+        places["verify"] = Path(verified).resolve()
+    for inner, outer in permutations(places, 2):
+        if places[inner].is_relative_to(places[outer]):
+            raise UsageError(f"--{inner} names the place of --{outer}, or one inside it. Give each a place of its own")
     for flag, path in paths.items():
-        if flag not in _FILES:
+        if flag in _SEALS:
+            _check_file(flag, path)
+        else:
             sealed.replaceable(path, flag)
-        elif path.is_dir():
-            raise UsageError(f"--{flag} takes a file's name, and {path} is a folder")
-        elif path.is_file() and path.stat().st_size and path.suffix.lower() not in _FILES[flag]:
-            # `ligase methods --html pipeline.py` is an easy slip.
-            raise UsageError(f"--{flag} would overwrite {path}. Give it a name that ends in {_FILES[flag][0]}")
-        elif flag == "bibtex" and path.is_file() and not _is_ours(path.read_bytes()):
-            raise UsageError(f"--bibtex would overwrite {path}, which Ligase did not write. Name another file")
 
 
-def _is_ours(bibliography: bytes) -> bool:
-    return not bibliography or bibliography.startswith(b"@misc{ligase,")
+def _check_file(flag: str, path: Path) -> None:
+    if path.is_dir():
+        raise UsageError(f"--{flag} takes a file's name, and {path} is a folder")
+    with sealed.writing(path):
+        if path.is_file() and path.stat().st_size and not _is_untouched(flag, path):
+            raise UsageError(
+                f"--{flag} would overwrite {path}, which Ligase did not write or which has been edited since. "
+                "Name another file, or delete that one"
+            )
+
+
+def _seal(flag: str, body: bytes) -> bytes:
+    return _SEALS[flag].format(blake3(body).hexdigest(8)).encode()
+
+
+def _is_untouched(flag: str, path: Path) -> bool:
+    length = len(_seal(flag, b""))
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - length, 0))
+        if not (seal := file.read()).startswith(_SEALS[flag].partition("{")[0].encode()):
+            return False  # so that a slip onto a large data file does not read it
+    return seal == _seal(flag, path.read_bytes()[:-length])
 
 
 def _write(flag: str, path: Path, methods: Methods) -> str:
@@ -86,7 +112,9 @@ def _write(flag: str, path: Path, methods: Methods) -> str:
         methods.crate(path)
     else:
         text = methods.html() if flag == "html" else methods.bibtex()
+        body = f"{text.rstrip()}\n".encode(errors="backslashreplace")
+        _check_file(flag, path)  # again, since the run itself may have put something there
         with sealed.writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, "utf-8", "backslashreplace")
+            path.write_bytes(body + _seal(flag, body))
     return ""

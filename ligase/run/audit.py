@@ -11,15 +11,12 @@ import os
 import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from functools import partial
-from itertools import zip_longest
+from contextlib import ExitStack, closing
 from typing import Literal, NamedTuple
 
 from ligase.errors import LigaseError
-from ligase.formats import open_plain
 from ligase.formats.compare import diff
-from ligase.formats.difference import Change, Diff
+from ligase.formats.difference import Diff
 from ligase.graph.nodes import Node
 from ligase.kinds.datasets import Dataset
 from ligase.run import flow, records, resolver, runner
@@ -43,7 +40,6 @@ _APART = 1.0
 _DIGITS = 12
 _MOST_SHOWN = 6  # calls of one verdict; more are only counted
 _LOG_LINES = 12
-_LONGEST_LINE = 1 << 16
 
 
 class AuditFailed(LigaseError):
@@ -99,7 +95,8 @@ class AuditReport(NamedTuple):
     calls: list[Audited]
 
     def __str__(self) -> str:
-        paragraphs, counts = [], []
+        paragraphs: list[str] = []
+        counts = []
         for verdict in VERDICTS:
             if calls := [call for call in self.calls if call.verdict == verdict]:
                 paragraphs += map(str, calls[:_MOST_SHOWN])
@@ -144,18 +141,6 @@ def _resolve(request: Request, needed: Sequence[Node], above: Collection[flow.Ve
         if node in above and not known.is_blocked(node) and (entry := at.entry(key := known.prepare(node).key)):
             known.adopt(node, key, entry)
     return known
-
-
-def _first_unequal_line(a: str, b: str) -> tuple[Change, ...]:
-    """For what `diff` compares only whole, such as a table. The two files are about to be deleted."""
-    with suppress(LigaseError, OSError, EOFError), open_plain(a) as first, open_plain(b) as second:
-        pieces, number = [iter(partial(file.readline, _LONGEST_LINE), b"") for file in (first, second)], 1
-        for pair in zip_longest(*pieces):
-            if pair[0] != pair[1]:
-                one, other = ({"text": each.rstrip(b"\n").decode(errors="replace")} if each else None for each in pair)
-                return (Change(f"line {number:,}", one, other),)
-            number += pair[0].endswith(b"\n")
-    return ()
 
 
 class _Bench:
@@ -248,8 +233,6 @@ class _Auditor:
             if scan.canonical != b.outputs[field][0].canonical:
                 sides = [*map(self._benches[0].objects.path, names)], [*map(store.path, b.outputs[field][1])]
                 result = diff(*sides, scan.kind, jobs=self._request.jobs, reference=attempt.reference)
-                if scan.kind != "Directory" and not (result.examples or result.header_only_in_a):
-                    result = result._replace(examples=_first_unequal_line(sides[0][0], sides[1][0]))
                 part = f", `{field}`" if field else ""
                 found.append(result._replace(a=f"first run{part}", b=other + part))
         return tuple(found)

@@ -63,7 +63,7 @@ def states_version(stated: str, tool: str, version: str) -> bool:
     first = version.strip().partition("\n")[0]
     stated, first = (re.sub(rf"(?i)^({re.escape(tool)} )?(v(?=\d))?", "", text.strip()) for text in (stated, first))
     spellings = (first, re.sub(r"^\D+(?=\d)", "", first))
-    known = bool(stated) and not first.startswith("#")  # a program that has no version is recorded by its hash
+    known = bool(stated) and not wording.is_versionless(version)
     return known and any(re.match(rf"{re.escape(stated)}(?![^\W_])", each) for each in spellings)
 
 
@@ -91,11 +91,13 @@ def _bound(claim: Claim, call: Call) -> Bound:
         if claim.parameter == call.node.step.cores:
             raise _Unbacked(f"`{claim.parameter}` of `{claim.step}` is an lg.Cores, which is no part of its result.")
         found = _recorded(claim.step, "parameter", claim.parameter, dict(call.made.parameters))
-        agrees = found == parameter_text(claim.value) or (
-            is_number(claim.value) and _number(found) == Decimal(str(claim.value))
-        )
+        agrees = _states_parameter(claim.value, found)
     elif claim.tool is not None:
         found = _recorded(claim.step, "tool", claim.tool, dict(call.made.tools))
+        if wording.is_versionless(found):
+            declared = claim.tool in call.node.step.tools
+            remedy = "Drop tool= and value= from the claim" if declared else "Name it in the step's tool="
+            raise _Unbacked(f"the version of `{claim.tool}` in `{claim.step}` is not known. {remedy}.")
         agrees = states_version(str(claim.value), claim.tool, found)
     elif claim.at:
         found = _read(claim.at, call)
@@ -103,6 +105,13 @@ def _bound(claim: Claim, call: Call) -> Bound:
         stated, slack = Decimal(str(claim.value)), Decimal(str(claim.tolerance))
         agrees = stated - slack <= Decimal(found) <= stated + slack
     return Bound(call.run.label, produced.key, produced.output, produced.started, produced.platform, found, agrees)
+
+
+def _states_parameter(stated: object, found: str) -> bool:
+    spellings = (list(stated), tuple(stated)) if isinstance(stated, list | tuple) else ()
+    return found in map(parameter_text, (stated, *spellings)) or (
+        is_number(stated) and _number(found) == Decimal(str(stated))
+    )
 
 
 def _recorded(step: str, noun: str, name: str, held: dict[str, str]) -> str:

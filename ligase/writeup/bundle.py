@@ -61,8 +61,11 @@ def write(methods: Methods, folder: Path) -> str:
 
 
 def read(folder: Path) -> Bundle:
-    if not (folder / "VERSION").is_file() and not (folder / sealed.MANIFEST).exists():
-        raise InputError(f"there is no bundle at {folder}. Name the folder that `ligase methods --bundle` wrote")
+    if not (folder / "VERSION").is_file():
+        is_crate = all((folder / name).exists() for name in sealed.MARKS["crate"])
+        if is_crate or not (folder / sealed.MANIFEST).exists():
+            found = f"{folder} is an RO-Crate, not a bundle" if is_crate else f"there is no bundle at {folder}"
+            raise InputError(f"{found}. Name the folder that `ligase methods --bundle` wrote")
     try:
         digest, names = sealed.check(folder)
         if absent := [name for name in ("VERSION", *(f"{table}.tsv" for table in COLUMNS)) if name not in names]:

@@ -12,6 +12,7 @@ from ligase.store.provenance import ReferenceRow
 from ligase.writeup import wording
 from ligase.writeup.account import Call
 from ligase.writeup.citations import Bibliography
+from ligase.writeup.usage import tools_used
 from ligase.writeup.wording import DIGITS, counted, listed, quoted
 
 _MOST_SENTENCES = 6  # for one step. Past that, what varies is counted, and left to the bundle
@@ -147,7 +148,7 @@ def _way(call: Call) -> _Way:
     produced, step, parameters = made.produced, node.step, made.parameters
     if parameters:  # one that only repeats the sample says nothing, but a seed must be stated
         parameters = tuple(pair for pair in parameters if pair[0] == step.seed or not _restates(call, pair[0]))
-    tools = made.tools
+    tools = made.tools and tools_used(call)
     if len(tools) > 1:
         tools = tuple(sorted(tools, key=lambda pair: (*step.tools, pair[0]).index(pair[0])))
     return _Way(

@@ -17,6 +17,7 @@ from ligase import amounts
 from ligase.graph.drawing import draw
 from ligase.writeup import diagram, timeline, wording
 from ligase.writeup.account import Account, Call
+from ligase.writeup.usage import tools_used
 
 if TYPE_CHECKING:
     from ligase.writeup.methods import Methods
@@ -66,7 +67,7 @@ def _prose(text: str) -> Markup:
 def _step(name: str, calls: Sequence[Call], account: Account) -> _Step:
     made = [call.made for call in calls if call.made]
     times = [each.produced.seconds for each in made] or [0.0]
-    tools = dict.fromkeys(pair for each in made for pair in each.tools)
+    tools = dict.fromkeys(pair for call in calls if call.made for pair in tools_used(call))
     recipes = dict.fromkeys(each.produced.template or account.sources.get(each.produced.source or "") for each in made)
     peak = max((each.produced.peak_bytes for each in made), default=0)
     named, rows = [wording.tool(*pair) for pair in tools], Markup("\n".join(map(_row, calls)))

@@ -20,6 +20,8 @@ from ligase.errors import InputError, LigaseError, UsageError
 from ligase.writeup.wording import listed
 
 MANIFEST = "MANIFEST"
+MARKS = {"bundle": ("VERSION", "results.tsv", "methods.txt"), "crate": ("ro-crate-metadata.json", "methods.txt")}
+"""What every such folder lists. A manifest alone proves nothing: people run `b3sum * > MANIFEST` on their data."""
 _LINE = re.compile(r"(\\?)([0-9a-f]{64})  (.+)")
 
 
@@ -68,7 +70,10 @@ def replaceable(folder: Path, what: str) -> list[str]:
         if not folder.exists() or all(name.startswith(".") for name in os.listdir(folder)):
             return []
     try:
-        return [*check(folder)[1], MANIFEST]
+        names = check(folder)[1]
+        if absent := [name for name in MARKS[what] if name not in names]:
+            raise Broken(f"it has no {absent[0]}")
+        return [*names, MANIFEST]
     except Broken as error:
         raise UsageError(f"{folder} is not empty, nor an untouched {what}: {error}. Name a new folder") from None
 

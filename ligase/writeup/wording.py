@@ -17,6 +17,7 @@ _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
+_VERSIONLESS = "unknown version, content "
 _GLUE = "\N{NO-BREAK SPACE}"
 
 
@@ -46,12 +47,16 @@ def day(moment: str) -> str:
     return f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
 
 
+def is_versionless(version: str) -> bool:
+    """Whether this is what is recorded for a program that states no version: the hash of its file."""
+    return version.startswith(_VERSIONLESS)
+
+
 def tool(name: str, version: str) -> str:
     """A tool's name, once, and the first line of its version. The rest is in the bundle."""
     line = re.sub(r" \(htslib \S+\)$", "", version.strip().partition("\n")[0])
-    if line.startswith("#"):
-        return f"{name} (no version; BLAKE3 {line[1 : 1 + DIGITS]})"
-    line = re.sub(r" #[0-9a-f]+$", "", line)
+    if is_versionless(line):
+        return f"{name} (version unknown, checksum {line.removeprefix(_VERSIONLESS)})"
     return line if line.lower().split()[:1] == [name.lower()] else f"{name} {line}".strip()
 
 

@@ -154,3 +154,42 @@ def test_a_reviewer_gets_each_of_the_four_verdicts_on_real_reads(project, tmp_pa
     assert (status, found[0]) == (1, "differs")
     assert "s_1.fq" in said["results"][0]["moved"][0] and "s_1.fq" in said["inputs"][0]
     assert "ref.fa" not in json.dumps(said) and "s_2.fq" not in json.dumps(said)
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--html", "index.html"), ("--bibtex", "refs.bib")])
+def test_a_file_is_replaced_only_if_it_is_as_ligase_wrote_it(project, ligase, flag, name):
+    project.shell("cat {x} > {out}")
+    for _ in range(2):
+        assert ligase("methods", flag, name, cwd=project.folder).returncode == 0
+    ours = (project / name).read_text()
+    for text in ("mine", ours + "@book{mine}\n", ours.replace("Ligase", "Mine", 1)):
+        project.write(name, text)
+        done = ligase("methods", flag, name, cwd=project.folder)
+        assert done.returncode == 2 and "would overwrite" in done.stderr and (project / name).read_text() == text
+
+
+def test_a_folder_with_a_manifest_is_replaced_only_by_its_own_sort(project):
+    methods = project.shell("cat {x} > {out}").load().methods()
+    project.write("data/reads", "x")
+    project.write("data/MANIFEST", f"{blake3(b'x').hexdigest()}  reads\n")
+    digest, _ = methods.bundle("b"), methods.crate("c")
+    for write, name in [(methods.bundle, "data"), (methods.crate, "data"), (methods.crate, "b"), (methods.bundle, "c")]:
+        with pytest.raises(lg.UsageError, match="Name a new folder"):
+            write(name)
+    assert (project / "data/reads").read_text() == "x" and methods.verify("b").bundle == digest
+    methods.crate("c")
+    with pytest.raises(lg.InputError, match="is an RO-Crate, not a bundle"):
+        methods.verify("c")
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--verify", ""), "empty name"),
+        (("--bundle", "b", "--html", "b/page.html"), "a place of its own"),
+        (("--verify", "b", "--crate", "b/crate"), "a place of its own"),
+    ],
+)
+def test_options_that_would_skip_or_spoil_a_verification_are_refused(project, ligase, flags, words):
+    done = ligase("methods", *flags, cwd=project.shell("cat {x} > {out}").folder)
+    assert done.returncode == 2 and words in done.stderr and not (project / "b").exists()

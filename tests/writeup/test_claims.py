@@ -91,7 +91,8 @@ def test_drift_in_a_parameter_a_version_or_a_cell_exits_1_with_both_values(claim
         ("tool 1.2", "1.2.3 (htslib 1.9)", True),
         ("1.9", "1.2.3 (htslib 1.9)", False),
         ("0.7", "[main] unrecognized command", False),
-        ("12", "#ab12", False),
+        ("unknown", "unknown version, content ab12", False),
+        ("12", "unknown version, content ab12", False),
         ("", "1", False),
     ],
 )
@@ -115,3 +116,29 @@ def test_a_version_matches_at_a_components_end(stated, recorded, agrees):
 def test_a_claim_that_nothing_could_check_is_refused(options):
     with pytest.raises(lg.UsageError, match="cannot be checked"):
         lg.Claim("It", "step", **options)
+
+
+def test_a_version_that_is_not_known_neither_backs_nor_contradicts_a_claim(project, monkeypatch):
+    project.write("bin/tally", "#!/bin/sh\necho counted\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(project / "bin"), prepend=":")
+    project.pipeline("""
+        @lg.step(tool="tally")
+        def count() -> File:
+            return lg.sh("tally > {out}")
+        claims = [lg.Claim("It", step="count", tool="tally", value=value) for value in ("unknown", "1.2")]
+        pipe = lg.Pipeline([count()], claims=claims)
+    """)
+    methods = project.load().methods()
+    assert [claim.verdict for claim in methods.claims] == ["unbacked", "unbacked"]
+    assert "using tally (version unknown, checksum " in methods.groups[0].sentence
+
+
+def test_a_list_states_a_tuple_of_the_same_values(project):
+    project.pipeline("""
+        @lg.step
+        def sizes(k: tuple = (21, 33)) -> File:
+            return lg.sh("echo {k} > {out}")
+        claims = [lg.Claim("It", step="sizes", parameter="k", value=value) for value in ([21, 33], [33, 21])]
+        pipe = lg.Pipeline([sizes()], claims=claims)
+    """)
+    assert [claim.verdict for claim in project.load().methods().claims] == ["bound", "contradicted"]

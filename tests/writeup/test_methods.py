@@ -119,3 +119,22 @@ def test_a_note_reaches_the_methods_and_the_bundle(project):
     methods = project.python("out.write_text('x')\nreturn [('not-lifted', '3 were lost')]").load().methods()
     methods.bundle("b")
     assert methods.notes == ["`work`: 3 were lost."] and "3 were lost" in (project / "b/notes.tsv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("echo {keep} tally", []),
+        ("[ -n {keep} ] && tally", ["tally"]),
+        ("echo {keep} | xargs -n1 tally", ["tally"]),
+        ("{keep}", ["peak"]),
+    ],
+)
+def test_a_program_that_is_only_an_argument_is_not_said_to_be_used(project, monkeypatch, tmp_path, command, named):
+    for name in ("peak", "tally"):
+        (tmp_path / name).write_text("#!/bin/sh\necho counted\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    methods = methods_of(project, command + " > {out}; cat {reads} >> {out}", more=", keep: str = 'peak'", samples="a")
+    assert list(methods.groups[0].tools) == methods.uncited == named
+    assert ("peak (version" in methods.html()) == ("peak" in named)
