@@ -51,6 +51,7 @@ __all__ = [
     "Alignment",
     "AnyOrder",
     "CheckError",
+    "Claim",
     "Cohort",
     "Cores",
     "Dataset",
@@ -64,6 +65,7 @@ __all__ = [
     "Intervals",
     "Json",
     "LigaseError",
+    "Methods",
     "Note",
     "Pipeline",
     "Problem",
@@ -82,6 +84,7 @@ __all__ = [
     "__version__",
     "alignment",
     "build",
+    "cell",
     "configure",
     "diff",
     "directory",
@@ -102,7 +105,6 @@ __all__ = [
     "table",
     "variants",
     "write",
-    "Claim", "Methods", "cell",
 ]  # fmt: skip
 
 _HOMES = {

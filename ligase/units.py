@@ -1,4 +1,4 @@
-"""Amounts of memory and of cores, as people write them and as the machine has them."""
+"""Sizes, times and cores: as people write them, as people read them, and as the machine has them."""
 
 import os
 
@@ -23,3 +23,25 @@ def parse_size(text: str) -> int:
 def available_cores() -> int:
     """The cores that this process may run on, which under a scheduler are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def size(count: float) -> str:
+    """In powers of 1024, as `--memory` and `--max-size` take them."""
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if count < 1024:
+            return f"{count:.{0 if unit == 'B' else 1}f} {unit}"
+        count /= 1024
+    return f"{count:.1f} TiB"
+
+
+def objects(amount: tuple[int, int]) -> str:
+    return f"{amount[0]:,} object{'' if amount[0] == 1 else 's'} ({size(amount[1])})"
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+def duration(seconds: float) -> str:
+    return clock(seconds) if seconds >= 60 else f"{seconds:.{1 if seconds >= 1 else 2}f} s"

@@ -19,7 +19,7 @@ import sys
 import textwrap
 from argparse import Namespace
 
-from ligase import amounts
+from ligase import units
 from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.dimensions.values import abridge
@@ -55,8 +55,8 @@ def _heading(log: StepLog, here: str) -> str:
     rows = [
         ("error", log.error),
         ("command", textwrap.dedent(log.command).strip() if log.command else "(Python)"),
-        ("time", f"{amounts.duration(log.seconds or 0)}, and {amounts.duration(log.cpu_seconds or 0)} of CPU"),
-        ("memory", f"{amounts.size(log.peak_bytes or 0)} at the peak of its largest process"),
+        ("time", f"{units.duration(log.seconds or 0)}, and {units.duration(log.cpu_seconds or 0)} of CPU"),
+        ("memory", f"{units.size(log.peak_bytes or 0)} at the peak of its largest process"),
         ("attempts", log.attempts > 1 and str(log.attempts)),
         ("output", "\n".join(str(path).removeprefix(here + "/") for path in log.outputs)),
         ("printed", "what follows" if log.log else "nothing"),

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
-from ligase.amounts import clock
 from ligase.run.report import Progress, Status
+from ligase.units import clock
 
 if TYPE_CHECKING:
     from rich.live import Live

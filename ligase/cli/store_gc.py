@@ -16,7 +16,7 @@ import os
 import sys
 from argparse import Namespace
 
-from ligase import amounts, settings
+from ligase import settings, units
 from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.errors import LigaseError, UsageError
@@ -40,7 +40,7 @@ def main(args: Namespace) -> int:
         return 0
     spared = f" {done.in_use:,} more would have gone, but a run is using them." if done.in_use else ""
     verb = "Would delete" if done.dry_run else "Deleted"
-    print(f"{verb} {amounts.objects(done.deleted)}, leaving {amounts.objects(done.kept)}.{spared}")
+    print(f"{verb} {units.objects(done.deleted)}, leaving {units.objects(done.kept)}.{spared}")
     return 0
 
 

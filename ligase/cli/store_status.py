@@ -10,7 +10,7 @@ Arguments:
 from argparse import Namespace
 from pathlib import Path
 
-from ligase import amounts
+from ligase import units
 from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.run import upkeep
@@ -28,11 +28,10 @@ def main(args: Namespace) -> int:
     rows = {
         "cache": status.cache,
         "pipelines": ", ".join(status.pipelines) or "none has run",
-        "outputs": amounts.objects(status.outputs),
-        "intermediates": amounts.objects(status.intermediates),
-        "unreached": amounts.objects(status.unreached)
-        + (", for `ligase store gc`" if status.unreached.objects else ""),
-        "the rest": f"{amounts.size(status.other_bytes)} of databases, logs and derived inputs",
+        "outputs": units.objects(status.outputs),
+        "intermediates": units.objects(status.intermediates),
+        "unreached": units.objects(status.unreached) + (", for `ligase store gc`" if status.unreached.objects else ""),
+        "the rest": f"{units.size(status.other_bytes)} of databases, logs and derived inputs",
         "steps": f"{status.steps:,} cached, {status.records:,} in provenance",
         "running now": status.running or "nothing",
     }

@@ -10,7 +10,7 @@ Arguments:
 from argparse import Namespace
 from pathlib import Path
 
-from ligase import amounts
+from ligase import units
 from ligase.cli import loading
 from ligase.cli.output import print_json
 from ligase.run import upkeep
@@ -28,7 +28,5 @@ def main(args: Namespace) -> int:
     else:
         verdict = f"{len(found.damaged):,} damaged, and deleted. A run will make again what it needs"
         lines = [*(f"damaged  {name}" for name in found.damaged), *found.faults]
-        print(
-            "\n".join([*lines, f"Read {amounts.objects(found.checked)}: {verdict if found.damaged else 'all sound'}."])
-        )
+        print("\n".join([*lines, f"Read {units.objects(found.checked)}: {verdict if found.damaged else 'all sound'}."]))
     return 1 if found.damaged or found.faults else 0

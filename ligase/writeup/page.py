@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from ligase import amounts
+from ligase import units
 from ligase.graph.drawing import draw
 from ligase.writeup import diagram, timeline, wording
 from ligase.writeup.account import Account, Call
@@ -42,7 +42,7 @@ def render(methods: Methods) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False
     )
-    environment.filters |= {"prose": _prose, "duration": amounts.duration, "size": amounts.size, "bars": _bars}
+    environment.filters |= {"prose": _prose, "duration": units.duration, "size": units.size, "bars": _bars}
     environment.filters |= {"counted": wording.counted, "listed": wording.listed, "day": wording.day}
     moments = [call.made.produced.started for call in account.calls.values() if call.made]
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
@@ -74,7 +74,7 @@ def _step(name: str, calls: Sequence[Call], account: Account) -> _Step:
     return _Step(name, len(calls), named, [*filter(None, recipes)], sum(times), median(times), peak, rows)
 
 
-_size = lru_cache(maxsize=4096)(amounts.size)
+_size = lru_cache(maxsize=4096)(units.size)
 
 
 # Rows and bars are written here because there may be tens of thousands, and the template takes thrice as long.
@@ -87,7 +87,7 @@ def _row(call: Call) -> str:
     if len(command) > _LONGEST_COMMAND:
         command = f"{command[: _LONGEST_COMMAND // 2]} … {command[-_LONGEST_COMMAND // 2 :]}"
     return (
-        f"<tr><td>{label}<td>{record.started[:10]} {record.started[11:19]}<td>{amounts.duration(record.seconds)}"
+        f"<tr><td>{label}<td>{record.started[:10]} {record.started[11:19]}<td>{units.duration(record.seconds)}"
         f"<td>{_size(record.peak_bytes)}<td>{digest}<td>{escape(command)}"
     )
 
@@ -96,7 +96,7 @@ def _bars(track: timeline.Track) -> Markup:
     rectangles = []
     for x, width, lane, calls in track.bars:
         names = wording.listed((call.run.label or track.step for call in calls), 3)
-        seconds = amounts.duration(sum(call.made.produced.seconds for call in calls if call.made))
+        seconds = units.duration(sum(call.made.produced.seconds for call in calls if call.made))
         shape = f'x="{x:.1f}" y="{lane + 0.1}" width="{width:.1f}" height=".8"'
         rectangles.append(f"<rect {shape}><title>{escape(names)}: {seconds}</title></rect>")
     return Markup("".join(rectangles))
