@@ -67,7 +67,8 @@ def read_dictionary(source: Source) -> tuple[list[bytes], Dictionary]:
 @lru_cache(maxsize=2)  # a cohort's files share one, and GRCh38's has 3,366 contigs
 def _dictionary(lines: tuple[bytes, ...], entries: bytes) -> Dictionary:
     """The binary entries are the ones that records refer to. The `@SQ` lines only add tags to them."""
-    contigs, meaning, strays, at = [], [], set(range(len(lines))), 0
+    contigs: list[Contig] = []
+    meaning, strays, at = [], set(range(len(lines))), 0
     while at < len(entries):
         end = at + 4 + _number_at(entries, at)[0]
         name, (length,) = entries[at + 4 : end - 1], _number_at(entries, end)
