@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from _typeshed import ReadableBuffer
+from _typeshed import ReadableBuffer, WriteableBuffer
 
 class Deck:
     """Digests dealt into 256 buckets by one of their bytes, in at most `size` bytes of memory."""
@@ -13,7 +13,7 @@ class Deck:
         """A bucket's digests, in parts of at most so many bytes."""
     def clear(self) -> None: ...
 
-def sort(digests: ReadableBuffer, byte: int = 0) -> bytes:
+def sort(digests: ReadableBuffer, out: WriteableBuffer, byte: int = 0) -> None:
     """Sort digests that all agree before `byte`."""
 
 def subtract(first: ReadableBuffer, second: ReadableBuffer) -> tuple[tuple[bytes, bytes], tuple[int, int]]:

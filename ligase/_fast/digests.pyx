@@ -74,17 +74,14 @@ cdef class Deck:
         memset(self.deck.end, 0, sizeof(self.deck.end))
 
 
-def sort(const uint8_t[::1] digests, unsigned byte=0):
-    if digests.shape[0] % DIGEST or digests.shape[0] // DIGEST >> 31:
-        raise ValueError("can only sort whole digests, and fewer than 2**31 at once")
-    result = PyBytes_FromStringAndSize(NULL, digests.shape[0])
-    cdef uint8_t *out = <uint8_t *>PyBytes_AS_STRING(result)
+def sort(const uint8_t[::1] digests, uint8_t[::1] out, unsigned byte=0):
+    if digests.shape[0] % DIGEST or digests.shape[0] // DIGEST >> 31 or out.shape[0] != digests.shape[0]:
+        raise ValueError("can only sort whole digests, fewer than 2**31, into room of their size")
     cdef bint done
     with nogil:
-        done = sort_digests(text_of(digests), byte, out)
+        done = sort_digests(text_of(digests), byte, <uint8_t *>text_of(out).at)
     if not done:
         raise MemoryError
-    return result
 
 
 def subtract(const uint8_t[::1] first, const uint8_t[::1] second):

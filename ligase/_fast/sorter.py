@@ -9,14 +9,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from threading import Lock
+from typing import TYPE_CHECKING
 
 from ligase._fast import digests
+from ligase._fast.blocks import uninitialised
 from ligase._fast.crew import Crew
 from ligase._fast.scratch import Scratch
 from ligase.errors import UsageError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 DIGEST = 32
 DEFAULT_MEMORY = 400 << 20
@@ -30,33 +36,32 @@ class Sorter:
         self.size = 0
         self._memory, self._jobs, self._folder, self._byte = memory, jobs, folder, byte
         self._few = bytearray()
-        self._deck: digests.Deck | None = None
+        self._decks: list[digests.Deck] = []
+        self._writing: Future[None] | None = None
+        self._spare: list[memoryview] = []
         self._spill = Scratch(folder)
         self._spilled: dict[int, list[tuple[int, int]]] = {}
 
     def add(self, data: bytes | memoryview) -> None:
         self.size += len(data)
-        if self._deck is None:
+        if not self._decks:
             self._few += data
             if len(self._few) <= _FEW:
                 return
-            # The last quarter is for sorting.
-            try:
-                self._deck = digests.Deck(self._memory * 3 // 4, self._byte)
-            except (OSError, OverflowError):
-                raise UsageError(
-                    f"{self._memory >> 20:,}M is more memory than can be had. Lower --sort-memory."
-                ) from None
+            self._turn_over()
             data, self._few = memoryview(self._few), bytearray()
         rest = memoryview(data)
-        while rest := rest[self._deck.deal(rest) :]:
-            self._write_out(self._deck)
+        while rest := rest[self._decks[-1].deal(rest) :]:
+            self._turn_over()
 
-    def drain(self, consume: Callable[[bytes], object]) -> None:
-        """Hand over all the digests in order, a part at a time. The parts are sorted in parallel."""
-        if self._deck is None:
-            consume(digests.sort(self._few, self._byte))
+    def drain(self, consume: Callable[[memoryview], object]) -> None:
+        """Hand over all the digests in order, a part at a time. A part's memory is reused after its call."""
+        if not self._decks:
+            digests.sort(self._few, ordered := bytearray(len(self._few)), self._byte)
+            consume(memoryview(ordered))
             return
+        if self._writing:
+            self._writing.result()
         crew, tickets, taking = Crew(self._jobs), count(), Lock()
         in_order = crew.turnstile()
 
@@ -71,8 +76,29 @@ class Sorter:
         crew.run(work)
 
     def close(self) -> None:
-        self._deck = None
+        if self._writing:
+            self._writing.exception()  # only to wait: it must not write to a file that is closed
+        self._decks, self._spare = [], []
         self._spill.close()
+
+    def _turn_over(self) -> None:
+        """Make an empty deck the one that is dealt into. There are two, so that one can fill while one is spilled."""
+        if len(self._decks) < 2:
+            try:
+                self._decks.append(digests.Deck(self._memory * 3 // 8, self._byte))  # the last quarter is for sorting
+            except (OSError, OverflowError):
+                raise UsageError(f"{self._memory >> 20:,}M of memory cannot be had. Lower --sort-memory.") from None
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        if self._writing:
+            self._writing.result()
+        else:
+            self._write_out(self._decks[0])
+        self._decks.reverse()
+        writer = ThreadPoolExecutor(1)
+        self._writing = writer.submit(self._write_out, self._decks[0])
+        writer.shutdown(wait=False)
 
     def _write_out(self, deck: digests.Deck) -> None:
         for bucket in range(256):
@@ -82,24 +108,40 @@ class Sorter:
         deck.clear()
 
     def _parts(self, bucket: int) -> Iterator[bytes]:
-        assert self._deck
         for offset, size in self._spilled.get(bucket, ()):
             yield self._spill.read(offset, size)
-        yield from self._deck.gather(bucket, _PART)
+        for deck in self._decks:
+            yield from deck.gather(bucket, _PART)
 
-    def _prepare(self, bucket: int, consume: Callable[[bytes], object]) -> Callable[[], object]:
-        assert self._deck
-        size = self._deck.size(bucket) + sum(size for _, size in self._spilled.get(bucket, ()))
+    def _prepare(self, bucket: int, consume: Callable[[memoryview], object]) -> Callable[[], object]:
+        size = sum(deck.size(bucket) for deck in self._decks) + sum(size for _, size in self._spilled.get(bucket, ()))
         # For each thread there is a bucket as gathered, the same sorted, and perhaps another that waits its turn.
-        if size <= max(self._memory // 12 // self._jobs, _FEW):
-            return partial(consume, digests.sort(b"".join(self._parts(bucket)), self._byte + 1))
-        return partial(self._deal_again, bucket, consume)
+        if size > max(self._memory // 12 // self._jobs, _FEW):
+            return partial(self._deal_again, bucket, consume)
+        gathered, ordered, at = self._room(size), self._room(size), 0
+        for part in self._parts(bucket):
+            gathered[at : (at := at + len(part))] = part
+        digests.sort(gathered[:size], ordered[:size], self._byte + 1)
+        self._spare.append(gathered)
 
-    def _deal_again(self, bucket: int, consume: Callable[[bytes], object]) -> None:
+        def hand_over() -> None:
+            consume(ordered[:size])
+            self._spare.append(ordered)
+
+        return hand_over
+
+    def _room(self, size: int) -> memoryview:
+        """Buckets are much of a size, and fresh memory for each would cost as much as sorting it."""
+        with suppress(IndexError):
+            if len(room := self._spare.pop()) >= size:
+                return room
+        return memoryview(uninitialised(size + size // 16))
+
+    def _deal_again(self, bucket: int, consume: Callable[[memoryview], object]) -> None:
         first = next(self._parts(bucket))[:DIGEST]
         if all(part == first * (len(part) // DIGEST) for part in self._parts(bucket)):
             for part in self._parts(bucket):  # one repeated record, which no dealing would ever divide
-                consume(part)
+                consume(memoryview(part))
             return
         inner = Sorter(max(self._memory // 4, LEAST_MEMORY), self._jobs, self._folder, self._byte + 1)
         try:

@@ -25,7 +25,7 @@ class Listener:
     """Sees a pass's records, for `diff`. This one ignores them."""
 
     def in_file_order(self, digests: bytes | memoryview) -> None: ...
-    def in_sorted_order(self, digests: bytes) -> None: ...
+    def in_sorted_order(self, digests: memoryview) -> None: ...
     def batch(self, mate: int, batch: Batch) -> None: ...
 
 
@@ -129,7 +129,7 @@ class Reading:
             return
         fold = blake3()
 
-        def consume(digests: bytes) -> None:
+        def consume(digests: memoryview) -> None:
             self.options.watch(0)
             self.options.listener.in_sorted_order(digests)
             fold.update(digests)

@@ -31,7 +31,7 @@ class Spool(Listener):
     def in_file_order(self, digests: bytes | memoryview) -> None:
         self.in_order.append(digests)
 
-    def in_sorted_order(self, digests: bytes) -> None:
+    def in_sorted_order(self, digests: memoryview) -> None:
         self.sorted.append(digests)
 
     def first_alone(self, most: int) -> list[int]:

@@ -42,7 +42,7 @@ def test_digests_come_out_sorted_whatever_the_memory(tmp_path, case, memory, job
     for at in range(0, len(data), 96_000):
         sorter.add(data[at : at + 96_000])
     assert not os.listdir(tmp_path), "a spill file with a name would outlive a kill"
-    sorter.drain(parts.append)
+    sorter.drain(lambda part: parts.append(bytes(part)))
     sorter.close()
     assert b"".join(parts) == b"".join(sorted(given))
     assert max(map(len, parts)) <= memory

@@ -104,7 +104,7 @@ def through_kernels(format, records):
             codons.Counter(0, 3, 40, 0, spanning).add(exact(records))
     match_mates(exact(records), exact(records[::-1]))
     match_mates(exact(batch.remarks), exact(batch.remarks[:-1]))
-    ordered = digests.sort(exact(batch.digests))
+    digests.sort(exact(batch.digests), ordered := exact(batch.digests))
     digests.subtract(exact(ordered), exact(ordered[32:]))
     assert len(digests.find(exact(batch.digests), exact(ordered))) == len(ordered) // 32
 
