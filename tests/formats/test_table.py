@@ -27,7 +27,7 @@ def read(tmp_path):
     "saved",
     [
         "gene\tscore\nTP53\t1.5\nEGFR\t-2",
-        gzip.compress(b"gene,score\nTP53,1.5\nEGFR,-2\n"),
+        gzip.compress(b"gene,score\nTP53,1.5\nEGFR,-2\n", mtime=0),
         "\ufeffgene;score\r\nTP53;1,5\r\nEGFR;-2\r\n",
         "gene,score\rTP53,1.5\rEGFR,-2\r",
         "sep=;\ngene;score\nTP53;1.5\nEGFR;-2\n",

@@ -30,7 +30,7 @@ def test_what_is_not_a_file_is_named_with_its_cause(load):
             load(path)
 
 
-@pytest.mark.parametrize("content", [b"", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [b"", gzip.compress(b"", mtime=0)])
 def test_an_empty_file_is_refused_unless_its_format_has_no_header(content):
     Path("empty").write_bytes(content)
     for load in (lg.reference, lg.alignment, lg.variants, lg.table, lg.sample_sheet):
