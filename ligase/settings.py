@@ -1,7 +1,8 @@
-"""Where the project and its cache are, and the values that `lg.param` reads.
+"""Where the project, its cache and its shared store are, and the values that `lg.param` reads.
 
-A setting comes from the command line or `lg.configure`, else from `ligase.toml` in the project folder, else from its
-default. The project folder is the working directory: the command line changes to the pipeline's folder first.
+A setting comes from the first of: an argument of the running call, the command line, `lg.configure`, `ligase.toml` in
+the project folder, its default. The project folder is the working directory: the command line changes to the
+pipeline's folder first.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from ligase.errors import UsageError
 
 FILE = "ligase.toml"
 T = TypeVar("T")
+StrPath = str | os.PathLike[str]
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _READERS: dict[type, tuple[str, Callable[[str], object]]] = {
@@ -27,8 +29,19 @@ _READERS: dict[type, tuple[str, Callable[[str], object]]] = {
     type(Path()): ("a path", Path),
 }
 _REQUIRED: Any = object()
+_UNCHANGED: Any = object()
+_MODES = ("replay", "refresh")
+_FORMS = {
+    "cache": (str, 'cache = "FOLDER"'),
+    "params": (dict, "[params]"),
+    "store": (dict, "[store]"),
+    "mirrors": (dict, "[mirrors]"),
+}
+_SECRET_WORDS = ("key", "secret", "token", "passw", "credential", "auth", "sas", "account")
 
-_configured: dict[str, Path] = {}
+_configured: dict[str, str] = {}
+_flags: dict[str, str] = {}
+_for_now: dict[str, str] = {}
 _overrides: dict[str, str] = {}
 _asked: set[str] = set()
 
@@ -36,29 +49,48 @@ _asked: set[str] = set()
 class Settings(NamedTuple):
     project: Path
     cache: Path
+    store: str | None
+    """The shared store: a URL, or a folder's absolute path."""
+    remote: str | None
+    """`"replay"`, `"refresh"`, or None, which replays what is recorded and records the rest."""
 
 
 def current() -> Settings:
-    return _settings(os.getcwd(), _configured.get("cache"))
+    return _settings(os.getcwd())
 
 
-def configure(*, cache: str | os.PathLike[str] | None = None) -> None:
-    """The library's form of `--cache`. Call it before loading any input. `None` goes back to the default."""
-    _configured.clear()
-    _settings.cache_clear()
-    if cache is not None:
-        _configured["cache"] = Path(os.path.abspath(os.path.expanduser(cache)))
+def configure(
+    *, cache: StrPath | None = _UNCHANGED, store: StrPath | None = _UNCHANGED, remote: str | None = _UNCHANGED
+) -> None:
+    """The library's form of `--cache`, `--store` and `--remote`. Call it before loading any input.
+
+    A setting that is left out stays as it is, and `None` puts one back to its default. No arguments puts all back.
+    """
+    given = {"cache": cache, "store": store, "remote": remote}
+    kept = {name: _configured.get(name) for name, value in given.items() if value is _UNCHANGED}
+    _fill(_configured, {} if len(kept) == len(given) else given | kept)
+
+
+def set_flags(cache: StrPath | None = None, store: str | None = None, remote: str | None = None) -> None:
+    """Take the command line's settings, in place of any given before."""
+    _fill(_flags, {"cache": cache, "store": store, "remote": remote})
 
 
 @contextmanager
-def using(cache: str | os.PathLike[str] | None) -> Iterator[Settings]:
-    """The settings, with another cache for the time being if one is given."""
-    before = _configured.get("cache")
-    configure(cache=before if cache is None else cache)
+def using(cache: StrPath | None, store: StrPath | None = None) -> Iterator[Settings]:
+    """The settings, with another cache or store for the time being if one is given."""
+    before = dict(_for_now)
+    _fill(_for_now, {"cache": cache or before.get("cache"), "store": store or before.get("store")})
     try:
         yield current()
     finally:
-        configure(cache=before)
+        _fill(_for_now, before)
+
+
+def mirrors() -> Mapping[str, str]:
+    """The base URLs under `[mirrors]`, by the name of the archive."""
+    found: Mapping[str, str] = _file(os.getcwd()).get("mirrors", {})
+    return found
 
 
 def override(assignments: Iterable[str]) -> None:
@@ -124,11 +156,31 @@ def _convert(value: object, like: object, where: str) -> object:
     raise UsageError(f"{where} must be {wanted}, as its default ({like!r}) is, not {value!r}{remedy}")
 
 
+def _fill(layer: dict[str, str], given: Mapping[str, StrPath | None]) -> None:
+    resolved = {name: _resolve(name, os.fspath(value)) for name, value in given.items() if value is not None}
+    layer.clear()
+    layer.update(resolved)
+    _settings.cache_clear()
+
+
+def _resolve(name: str, value: str) -> str:
+    """Make a folder absolute now, as the working directory may change."""
+    if name == "remote":
+        if value not in _MODES:
+            raise UsageError(f"remote is {' or '.join(_MODES)}, not {value!r}. Leave it out to record only what is new")
+        return value
+    if name == "store" and not value.strip():
+        raise UsageError("the store's URL is empty. Give a URL or a folder, or leave it out")
+    return value if name == "store" and "://" in value else os.path.abspath(os.path.expanduser(value))
+
+
 @lru_cache(maxsize=1)
-def _settings(project: str, cache: Path | None) -> Settings:
-    return Settings(
-        Path(project), cache or Path(os.path.abspath(os.path.expanduser(_file(project).get("cache", ".ligase"))))
-    )
+def _settings(project: str) -> Settings:
+    table = _file(project)
+    written = {"cache": table.get("cache", ".ligase"), "store": table.get("store", {}).get("url")}
+    chosen = {name: _resolve(name, value) for name, value in written.items() if value is not None}
+    chosen |= _configured | _flags | _for_now
+    return Settings(Path(project), Path(chosen["cache"]), chosen.get("store"), chosen.get("remote"))
 
 
 def _file(project: str) -> Mapping[str, Any]:
@@ -151,9 +203,16 @@ def _parse(text: str) -> Mapping[str, Any]:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{FILE} is not valid TOML: {error}") from None
-    forms = {"cache": (str, 'cache = "FOLDER"'), "params": (dict, "a [params] table")}
     for name, value in table.items():
-        if name not in forms or not isinstance(value, forms[name][0]):
-            known = " and ".join(form for _, form in forms.values())
-            raise UsageError(f"{FILE} cannot hold `{name}` in that form. It takes {known}, which holds the parameters")
+        if name not in _FORMS or not isinstance(value, _FORMS[name][0]):
+            known = ", ".join(form for _, form in _FORMS.values())
+            raise UsageError(f"{FILE} cannot hold `{name}` in that form. It takes {known}")
+    for name in table.get("store", {}).keys() - {"url"}:
+        reason = f"People commit {FILE}, so credentials go in the provider's environment variables. "
+        secret = any(word in name.lower() for word in _SECRET_WORDS)
+        raise UsageError(f"[store] in {FILE} cannot hold `{name}`. {reason * secret}It takes `url` alone")
+    for section in ("store", "mirrors"):
+        for name, value in table.get(section, {}).items():
+            if not isinstance(value, str):
+                raise UsageError(f"`{name}` under [{section}] in {FILE} must be a URL, in quotes")
     return table

@@ -161,6 +161,7 @@ def project(tmp_path, monkeypatch):
     yield made
     settings.override([])
     settings.configure()
+    settings.set_flags()
     sys.modules.pop("pipeline", None)
     for pid in made.processes() if made.started else ():
         with contextlib.suppress(ProcessLookupError):

@@ -58,3 +58,29 @@ def test_the_cache_is_where_the_file_or_the_call_says(project, tmp_path):
     assert project.run().steps[0].output.is_relative_to(tmp_path / "kept")
     assert project.run(cache=tmp_path / "once").steps[0].output.is_relative_to(tmp_path / "once")
     assert settings.current().cache == tmp_path / "kept"
+
+
+def test_each_setting_is_configured_alone_and_a_flag_wins(project, tmp_path):
+    project.write("ligase.toml", '[store]\nurl = "../lab"')
+    assert settings.current().store == str(tmp_path / "lab")
+    lg.configure(cache="mine", store="s3://lab/a")
+    lg.configure(remote="refresh")
+    settings.set_flags(remote="replay")
+    assert settings.current()[1:] == (Path("mine").absolute(), "s3://lab/a", "replay")
+    lg.configure(store=None)
+    assert settings.current()[1:3] == (Path("mine").absolute(), str(tmp_path / "lab"))
+    lg.configure()
+    assert settings.current().cache == Path(".ligase").absolute()
+
+
+@pytest.mark.parametrize("name", ["secret_access_key", "AWS_SESSION_TOKEN", "password"])
+def test_a_credential_in_the_file_is_refused_by_name_and_not_repeated(project, name):
+    project.write("ligase.toml", f'[store]\nurl = "s3://lab"\n{name} = "hunter2"')
+    with pytest.raises(lg.UsageError, match=f"`{name}`.*environment variables") as refusal:
+        settings.current()
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_an_unknown_mode_is_refused(project):
+    with pytest.raises(lg.UsageError, match="replay or refresh"):
+        lg.configure(remote="offline")

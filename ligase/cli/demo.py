@@ -26,7 +26,9 @@ def main(args: Namespace) -> int:
     demo.write(folder)
 
     def load(*settings: str) -> Pipeline:
-        return loading.load(Namespace(pipeline=os.path.join(here, folder), cache=None, set=settings))
+        return loading.load(
+            Namespace(pipeline=os.path.join(here, folder), cache=None, store=None, remote=None, set=settings)
+        )
 
     pipe = load()
     if not args.json:

@@ -25,10 +25,16 @@ def extend(parser: ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="NAME=VALUE", help="Give a value to an lg.param. Repeatable."
     )
     add_cache(parser)
+    parser.add_argument(
+        "--remote",
+        choices=("replay", "refresh"),
+        help="Use only what was recorded, or ask again (default: replay what is recorded, and record the rest).",
+    )
 
 
 def add_cache(parser: ArgumentParser) -> None:
     parser.add_argument("--cache", metavar="DIR", help="Where the cache is (default: .ligase, beside the pipeline).")
+    parser.add_argument("--store", metavar="URL", help="The shared store: a folder, or an s3://, gs:// or az:// URL.")
 
 
 def jobs(args: Namespace) -> int | None:
@@ -46,7 +52,7 @@ def load(args: Namespace) -> Pipeline:
     if not path.is_file():
         remedy = "" if args.pipeline else ". Name the pipeline's file, or try `ligase demo`"
         raise UsageError(f"there is no {given}{remedy}")
-    settings.configure(cache=args.cache)
+    settings.set_flags(args.cache, args.store, args.remote)
     settings.override(args.set)
     os.chdir(path.parent)
     module = _import(Path.cwd() / path.name)
@@ -65,7 +71,7 @@ def enter(args: Namespace) -> Path:
     """Change to the pipeline's folder without importing it, and return the folder of its cache, which exists."""
     if args.pipeline and not os.path.exists(args.pipeline):
         raise UsageError(f"there is no {args.pipeline}")
-    settings.configure(cache=args.cache)
+    settings.set_flags(args.cache, args.store)
     os.chdir(_file(args.pipeline).parent)
     folder = settings.current().cache
     if not any((folder / name).exists() for name in ("cache.sqlite", "provenance.sqlite")):
