@@ -34,10 +34,12 @@ COMMANDS = {
     "store status": "show what the cache holds",
     "store verify": "check stored objects against their names",
     "store gc": "delete stored objects that are not needed",
+    "completion": "print a script that completes these commands in your shell",
 }
 
 
-def _overview() -> ArgumentParser:
+def overview(whole: bool = False) -> ArgumentParser:
+    """The parser that lists the commands. A `whole` one has their options too, and so imports them all."""
     parser = ArgumentParser(prog="ligase", description="Checked, cached computational-biology pipelines.")
     parser.add_argument("--version", action="version", version=f"ligase {__version__}")
     groups = {"": parser.add_subparsers(title="commands", metavar="COMMAND", required=True)}
@@ -46,22 +48,28 @@ def _overview() -> ArgumentParser:
         if group not in groups:
             members = ", ".join(c.split()[1] for c in COMMANDS if c.startswith(f"{group} "))
             groups[group] = groups[""].add_parser(group, help=members).add_subparsers(metavar="COMMAND", required=True)
-        groups[group].add_parser(name, help=summary)
+        parents = [parser_of(command)[1]] if whole else []
+        groups[group].add_parser(name, help=summary, description=summary, parents=parents, add_help=not whole)
     return parser
+
+
+def parser_of(command: str) -> tuple[ModuleType, ArgumentParser]:
+    module = import_module("ligase.cli." + command.replace(" ", "_"))
+    parser: ArgumentParser = argopt(module.__doc__, prog=f"ligase {command}", allow_abbrev=False)
+    if hasattr(module, "extend"):
+        module.extend(parser)
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON, and nothing else.")
+    parser.add_argument("--debug", action="store_true", help="Show Ligase's own frames in a traceback.")
+    return module, parser
 
 
 def _parse(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     words = next((w for w in map(str.split, COMMANDS) if w == list(argv[: len(w)])), None)
     if words is None:
-        overview = _overview()
-        overview.parse_args(argv or ["--help"])
-        overview.error("the command comes first")
-    module = import_module("ligase.cli." + "_".join(words))
-    parser: ArgumentParser = argopt(module.__doc__, prog=" ".join(["ligase", *words]), allow_abbrev=False)
-    if hasattr(module, "extend"):
-        module.extend(parser)
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON, and nothing else.")
-    parser.add_argument("--debug", action="store_true", help="Show Ligase's own frames in a traceback.")
+        listing = overview()
+        listing.parse_args(argv or ["--help"])
+        listing.error("the command comes first")
+    module, parser = parser_of(" ".join(words))
     rest = list(argv[len(words) :])
     if hasattr(module, "prepare"):
         rest = module.prepare(rest)
