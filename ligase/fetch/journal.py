@@ -1,0 +1,63 @@
+"""The remote inputs that this process has declared.
+
+A graph does not show them all: a query may only steer the pipeline's Python, and two may have one reply. A bundle needs
+every one, so a graph takes this list when it is made.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ligase.notes import Note
+
+Outcome = Literal["pinned", "replayed", "recorded"]
+OUTCOMES: tuple[Outcome, ...] = ("pinned", "replayed", "recorded")
+QUERY = "query"
+_MOST_NAMED = 3
+
+
+class Retrieval(NamedTuple):
+    """Where one input came from. It has no field for a header or a secret."""
+
+    locator: str
+    kind: str
+    """The name of the kind, or `query`."""
+    outcome: Outcome
+    """`pinned` has the digest that the pipeline states. `recorded` was asked for just now, and `replayed` before."""
+    digest: str
+    """A file's canonical digest, or the BLAKE3 of a reply."""
+    retrieved: str
+    """ISO 8601, UTC."""
+    request: str
+    """The key that it is recorded under."""
+    sent: str = ""
+    """A query's body."""
+    paths: tuple[Path, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+_declared: dict[str, dict[tuple[str, str], Retrieval]] = {}
+
+
+def add(retrieval: Retrieval, variant: str = "") -> None:
+    """A later declaration of the same request and `variant` takes the earlier one's place, as in a notebook."""
+    _declared.setdefault(os.getcwd(), {})[retrieval.request, variant] = retrieval
+
+
+def declared() -> list[Retrieval]:
+    return list(_declared.get(os.getcwd(), {}).values())
+
+
+def summary(retrievals: Sequence[Retrieval]) -> Iterator[tuple[Outcome, str]]:
+    """Each outcome, and what had it."""
+    for outcome in OUTCOMES:
+        counts = Counter(each.locator.partition("?")[0] for each in retrievals if each.outcome == outcome)
+        names = [name if count == 1 else f"{name} ({count:,} requests)" for name, count in counts.items()]
+        if len(names) > _MOST_NAMED + 1:
+            names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
+        if names:
+            yield outcome, ", ".join(names)
