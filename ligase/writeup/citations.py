@@ -32,7 +32,8 @@ class Work(NamedTuple):
         people = [name.partition(", ") for name in self.authors.split(" and ")]
         names = [f"{last} {''.join(word[0] for word in given.split())}".strip() for last, _, given in people]
         authors = ", ".join(names if len(names) <= _MOST_AUTHORS else [*names[:3], "et al"])
-        where = f"{self.journal} {self.year};{self.volume}({self.number}):{self.pages}" if self.journal else self.year
+        issue = self.volume + (self.number and f"({self.number})")
+        where = f"{self.journal} {self.year};{issue}:{self.pages}" if self.journal else self.year
         parts = "".join(f"{part}. " for part in (authors, self.title, self.note, where) if part)
         return (parts + (f"doi:{self.doi}" if self.doi else self.url)).strip()
 
@@ -75,6 +76,26 @@ _BWA = Work(
     "2013",
     url="https://arxiv.org/abs/1303.3997",
 )
+_BWA_BACKTRACK = Work(
+    "li2009bwa",
+    "Fast and accurate short read alignment with Burrows-Wheeler transform",
+    "Li, Heng and Durbin, Richard",
+    *("2009", "Bioinformatics", "25", "", "1754-1760"),
+    url="https://www.ncbi.nlm.nih.gov/pubmed/19451168",
+)
+_BWA_SW = Work(
+    "li2010bwa",
+    "Fast and accurate long-read alignment with Burrows-Wheeler transform",
+    "Li, Heng and Durbin, Richard",
+    *("2010", "Bioinformatics", "26", "", "589-595"),
+    url="https://www.ncbi.nlm.nih.gov/pubmed/20080505",
+)
+_FASTP = Work(
+    "chen2018fastp",
+    "fastp: an ultra-fast all-in-one FASTQ preprocessor",
+    "Chen, Shifu and Zhou, Yanqing and Chen, Yaru and Gu, Jia",
+    *("2018", "Bioinformatics", "34", "17", "i884-i890", "10.1093/bioinformatics/bty560"),
+)
 _FREEBAYES = Work(
     "garrison2012freebayes",
     "Haplotype-based variant detection from short-read sequencing",
@@ -86,21 +107,30 @@ _R = Work(
     "r", "R: A Language and Environment for Statistical Computing", "R Core Team", url="https://www.R-project.org/"
 )
 _PYSAM = Work("pysam", "pysam", url="https://github.com/pysam-developers/pysam")
+_RDKIT = Work("rdkit", "RDKit: Open-source cheminformatics", url="https://www.rdkit.org")
+_SEQTK = Work("seqtk", "seqtk", url="https://github.com/lh3/seqtk")
 
 KNOWN = {
     "bcftools": _SAMTOOLS,
     "bedtools": _BEDTOOLS,
     "bowtie2": _BOWTIE2,
     "bwa": _BWA,
+    "fastp": _FASTP,
     "freebayes": _FREEBAYES,
     "hivdb": _HIVDB,
     "mappy": _MINIMAP2,
     "minimap2": _MINIMAP2,
     "pysam": _PYSAM,
     "R": _R,
+    "rdkit": _RDKIT,
     "Rscript": _R,
     "samtools": _SAMTOOLS,
+    "seqtk": _SEQTK,
 }
+BY_SUBCOMMAND = {
+    "bwa": {"aln": _BWA_BACKTRACK, "samse": _BWA_BACKTRACK, "sampe": _BWA_BACKTRACK, "bwasw": _BWA_SW, "mem": _BWA},
+}
+"""Tools whose authors ask for a paper for each algorithm. The row in `KNOWN` is the one for the whole package."""
 
 
 def engine(builds: Sequence[str]) -> Work:
@@ -127,6 +157,14 @@ class Bibliography:
     def of_tool(self, name: str) -> int | None:
         work = self.works[0] if name == "ligase" else KNOWN.get(name)
         return work and self._number(work)
+
+    def of_use(self, name: str, command: str | None) -> list[int]:
+        """The works for a tool as this command uses it. There are none if the tool is not curated."""
+        papers = BY_SUBCOMMAND.get(name, {})
+        words = re.findall(rf"(?<![\w.-]){re.escape(name)}\s+(\w+)", command or "") if papers else []
+        if used := [papers[word] for word in words if word in papers]:
+            return sorted(set(map(self._number, used)))
+        return [number] if (number := self.of_tool(name)) else []
 
     def declared(self, text: str) -> int:
         text = " ".join(text.split())
