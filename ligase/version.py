@@ -4,7 +4,7 @@ import os
 import re
 from functools import cache
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _DESCRIPTION = re.compile(r"(?:v?(?P<tag>.+)-(?P<distance>\d+)-g)?(?P<commit>[0-9a-f]{4,})")
 

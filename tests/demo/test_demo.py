@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+import ligase as lg
 from ligase.demo import PROGRAMS
 from tests.hivdb.making import rows
 
 # One build throughout, even if the checkout is committed to meanwhile.
-ENVIRONMENT = {**os.environ, "LIGASE_GIT_DESCRIBE": "v0.1.0"}
+ENVIRONMENT = {**os.environ, "LIGASE_GIT_DESCRIBE": f"v{lg.__version__}"}
 
 
 def test_the_demo_finds_what_was_planted_with_programs_or_without(ligase, needs, tmp_path):
