@@ -5,7 +5,7 @@ KERNELS := $(wildcard ligase/_fast/*.pyx ligase/_fast/*.pxd ligase/_fast/c/*)
 ROUNDS ?= 20000
 SEED ?= 0
 
-.PHONY: install demo test lint asan bench clean
+.PHONY: install demo test lint asan docs bench clean
 
 install: .venv/installed
 	@$(BIN)/python -m compileall -q ligase
@@ -34,6 +34,9 @@ asan: install
 		$(BIN)/python setup.py --quiet build --build-base build/asan --build-lib build/asan/lib --parallel 3
 	LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		PYTHONPATH=build/asan/lib:. $(BIN)/python -P -m tests.formats.fuzz $(ROUNDS) $(SEED)
+
+docs: install
+	$(BIN)/python scripts/references.py
 
 bench: install
 	$(BIN)/asv machine --yes
