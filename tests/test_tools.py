@@ -6,6 +6,7 @@ import pytest
 
 from ligase import tools
 from ligase.tools import ANY_PROGRAM, PROBES, ToolError, version_of
+from ligase.writeup.citations import Bibliography
 
 
 @pytest.fixture
@@ -19,7 +20,9 @@ def printing(tmp_path):
     return printing
 
 
-@pytest.mark.parametrize("name", ["samtools", "bcftools", "minimap2", "bedtools", "bgzip", "tabix", "perl"])
+@pytest.mark.parametrize(
+    "name", ["samtools", "bcftools", "minimap2", "bedtools", "bgzip", "tabix", "perl", "bwa", "fastp", "seqtk"]
+)
 def test_a_real_tool_gives_its_version(name, needs):
     needs(name)
     version = version_of(shutil.which(name), PROBES[name])
@@ -88,3 +91,18 @@ def test_a_library_has_one_version(monkeypatch):
     with pytest.raises(ToolError, match="with no version"):
         tools.register_library("other", " ")
     assert (tools.registered("kit"), tools.registered("other")) == ("1.0", None)
+
+
+@pytest.mark.parametrize(
+    ("command", "years"),
+    [
+        ("bwa mem {ref} {reads}", ["2013"]),
+        ("bwa index {ref}", ["2013"]),
+        ("bwa aln {ref} {reads} | bwa samse {ref} - {reads}", ["2009"]),
+        ("/opt/bwa bwasw {ref} {reads}; bwa mem {ref} {reads}", ["2010", "2013"]),
+        (None, ["2013"]),
+    ],
+)
+def test_bwa_is_cited_for_the_algorithm_that_ran(command, years):
+    bibliography = Bibliography([])
+    assert [bibliography.works[number - 1].year for number in bibliography.of_use("bwa", command)] == years
