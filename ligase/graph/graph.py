@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import PurePath
 
 from ligase.errors import UsageError
+from ligase.fetch import journal
 from ligase.graph.nodes import Node, Output, Source
 from ligase.kinds.datasets import Dataset
 
@@ -22,6 +23,8 @@ class Graph:
             raise UsageError("the pipeline has no outputs. Give Pipeline a list of what its last steps return.")
         self.nodes: list[Node] = _ordered(output.node for output in self.outputs)
         """Each after all that it needs."""
+        self.remote = journal.declared()
+        """The remote inputs declared before it, with the queries that no step takes."""
         self._labels: dict[str, dict[Node, str | None]] = {}
 
     @cached_property

@@ -231,6 +231,16 @@ class Json(Dataset):
     kind = "Json"
     suffix = ".json"
 
+    @property
+    def value(self) -> Any:
+        """What it holds, parsed afresh."""
+        import json
+
+        from ligase.formats.lines import opened
+
+        with opened(self.path) as file:
+            return json.load(file)
+
 
 class File(Dataset):
     """Any file, known by its bytes."""
