@@ -73,7 +73,8 @@ class Narrator:
     def _sentence(self, step: str, way: _Way, calls: Sequence[Call]) -> str:
         declared = sorted({self._bibliography.declared(text) for text in way.cite})
         marks = f" [{', '.join(map(str, declared))}]" if declared else ""
-        tools = [self._tool(name, version, covered=any(n > 1 for n in declared)) for name, version in way.tools]
+        covered = any(number > 1 for number in declared)
+        tools = [self._tool(name, version, way.template, covered=covered) for name, version in way.tools]
         makers = {source.node.step.name: None for call in calls for source in _made_inputs(call.node)}
         script = textwrap.dedent(way.template or "").strip()
         inline = script.isprintable() and "`" not in script
@@ -104,13 +105,13 @@ class Narrator:
             return f"on the same {counted(len(calls), 'sample')}"
         return extent(calls)
 
-    def _tool(self, name: str, version: str, *, covered: bool) -> str:
-        number = self._bibliography.of_tool(name)
+    def _tool(self, name: str, version: str, template: str | None, *, covered: bool) -> str:
+        numbers = self._bibliography.of_use(name, template)
         if covered:
             self._cited.add(name)
-        elif number is None:
+        elif not numbers:
             self.uncited[name] = None
-        return wording.tool(name, version) + (f" [{number}]" if number else "")
+        return wording.tool(name, version) + (f" [{', '.join(map(str, numbers))}]" if numbers else "")
 
     def _pin(self, row: ReferenceRow) -> str:
         if not row.fingerprint:
