@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from ligase.check.inspection import inspect as inspect
     from ligase.check.problems import CheckError, Problem
     from ligase.errors import InputError, LigaseError, StepDefinitionError, UsageError
+    from ligase.fetch.pinned import remote
+    from ligase.fetch.recorded import query
+    from ligase.fetch.sheets import sample_sheet
     from ligase.formats.compare import diff
     from ligase.formats.hashing import hash as hash
     from ligase.graph.markers import AnyOrder, Cores, Deferred, Exact, Gives, Indexed, Requires, Unrelated
@@ -35,7 +38,6 @@ if TYPE_CHECKING:
     )
     from ligase.kinds.loaders import alignment, directory, file, intervals, reads, reference, table, variants
     from ligase.kinds.loaders import json as json
-    from ligase.kinds.sheets import sample_sheet
     from ligase.notes import Note
     from ligase.pipeline import Pipeline
     from ligase.run.report import RunReport, StepRun
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from ligase.steps.lifting import liftover
     from ligase.steps.renaming import rename_contigs
     from ligase.version import build
+    from ligase.writeup.bundle import replay
     from ligase.writeup.claims import Claim, cell
     from ligase.writeup.methods import Methods
 
@@ -94,9 +97,12 @@ __all__ = [
     "intervals",
     "liftover",
     "param",
+    "query",
     "reads",
     "reference",
+    "remote",
     "rename_contigs",
+    "replay",
     "sample_sheet",
     "samples",
     "sh",
@@ -111,6 +117,9 @@ _HOMES = {
     "check.inspection": "inspect",
     "check.problems": "CheckError Problem",
     "errors": "InputError LigaseError StepDefinitionError UsageError",
+    "fetch.pinned": "remote",
+    "fetch.recorded": "query",
+    "fetch.sheets": "sample_sheet",
     "formats.compare": "diff",
     "formats.hashing": "hash",
     "graph.markers": "AnyOrder Cores Deferred Exact Gives Indexed Requires Unrelated",
@@ -120,7 +129,6 @@ _HOMES = {
     "kinds.cohorts": "Cohort samples",
     "kinds.datasets": "Alignment Dataset Directory File Intervals Json Reads Reference ResistanceReport Table Variants",
     "kinds.loaders": "alignment directory file intervals json reads reference table variants",
-    "kinds.sheets": "sample_sheet",
     "notes": "Note",
     "pipeline": "Pipeline",
     "run.report": "RunReport StepRun",
@@ -128,6 +136,7 @@ _HOMES = {
     "steps.lifting": "liftover",
     "steps.renaming": "rename_contigs",
     "version": "build",
+    "writeup.bundle": "replay",
     "writeup.claims": "Claim cell",
     "writeup.methods": "Methods",
 }

@@ -73,17 +73,9 @@ def byte_progress(files: Sequence[str]) -> Iterator[Callable[[int], object]]:
 
 @contextmanager
 def _bar(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    from rich import progress
-    from rich.console import Console
+    from ligase.fetch.progress import byte_bars
 
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.DownloadColumn(),
-        progress.TransferSpeedColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+    with byte_bars() as bar:
         task = bar.add_task(title, total=total)
         # `diff` reads on past the total, to fetch the records that it shows.
         yield lambda done: bar.update(task, completed=min(done, total or done))
