@@ -109,8 +109,12 @@ def read(
     reference: StrPath | None = None,
     jobs: int | None = None,
     cancel: threading.Event | None = None,
+    **options: int,
 ) -> Seen:
-    """Hash these files, parse them unless their bytes are known, and remember both. Thread-safe."""
+    """Hash these files, parse them unless their bytes are known, and remember both. Thread-safe.
+
+    `options` are further ones of `formats.scan`, which change no result.
+    """
     cache, taken = _cache(), stamps_of(paths)
     settled = all(map(stamps.settle, taken))
     sizes = _sizes(kind, taken)
@@ -122,9 +126,8 @@ def read(
         spill = cache.folder and cache.folder / "tmp"
         if spill and not spill.is_dir():
             spill.mkdir(parents=True, exist_ok=True)
-        scan = formats.scan(
-            paths, kind, jobs=jobs or available_cores(), format=format, reference=reference, spill=spill, cancel=cancel
-        )
+        options["jobs"] = jobs or available_cores()
+        scan = formats.scan(paths, kind, format=format, reference=reference, spill=spill, cancel=cancel, **options)
         counts["canonicalised"] += 1
     counts["hashed"] += 1
     if stamps_of(paths) != taken:
@@ -138,6 +141,12 @@ def read(
         if settled:
             _seen[cache, kind, format, taken, *paths] = Seen(scan, taken)
     return Seen(scan, taken)
+
+
+def content_of(path: StrPath) -> str:
+    """The hash of a file's bytes, whatever kind it was last read as. Opens it only if its stamp has moved."""
+    text, _, raw = (_cache().get("files", os.path.abspath(path)) or "").partition(" ")
+    return raw if text == stamps_of([path])[0].text else scan_of([path], "File").raw[0]
 
 
 def keep(data: bytes, suffix: str) -> Path:
