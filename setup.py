@@ -15,6 +15,7 @@ KERNELS = {
     "codons": [],
     "digests": ["digests"],
     "records": ["bam", "batch", "fasta", "fastq", "intervals", "lanes", "survey", "vcf"],
+    "rows": [],
 }
 
 

@@ -27,21 +27,26 @@ if TYPE_CHECKING:
         Alignment,
         Dataset,
         Directory,
+        EntitySet,
         File,
         Intervals,
         Json,
+        KnowledgeGraph,
+        RankedList,
         Reads,
         Reference,
         ResistanceReport,
         Table,
         Variants,
     )
+    from ligase.kinds.lists import entity_set, knowledge_graph, ranked_list
     from ligase.kinds.loaders import alignment, directory, file, intervals, reads, reference, table, variants
     from ligase.kinds.loaders import json as json
     from ligase.notes import Note
     from ligase.pipeline import Pipeline
     from ligase.run.report import RunReport, StepRun
     from ligase.settings import configure, param
+    from ligase.steps.identifiers import fan_out_ranked_identifiers, map_identifiers, map_ranked_identifiers
     from ligase.steps.lifting import liftover
     from ligase.steps.renaming import rename_contigs
     from ligase.version import build
@@ -60,6 +65,7 @@ __all__ = [
     "Dataset",
     "Deferred",
     "Directory",
+    "EntitySet",
     "Exact",
     "File",
     "Gives",
@@ -67,11 +73,13 @@ __all__ = [
     "InputError",
     "Intervals",
     "Json",
+    "KnowledgeGraph",
     "LigaseError",
     "Methods",
     "Note",
     "Pipeline",
     "Problem",
+    "RankedList",
     "Reads",
     "Reference",
     "Requires",
@@ -91,13 +99,19 @@ __all__ = [
     "configure",
     "diff",
     "directory",
+    "entity_set",
+    "fan_out_ranked_identifiers",
     "file",
     "handle",
     "hivdb",
     "intervals",
+    "knowledge_graph",
     "liftover",
+    "map_identifiers",
+    "map_ranked_identifiers",
     "param",
     "query",
+    "ranked_list",
     "reads",
     "reference",
     "remote",
@@ -127,12 +141,17 @@ _HOMES = {
     "graph.recipes": "sh write",
     "graph.steps": "Step step",
     "kinds.cohorts": "Cohort samples",
-    "kinds.datasets": "Alignment Dataset Directory File Intervals Json Reads Reference ResistanceReport Table Variants",
+    "kinds.datasets": (
+        "Alignment Dataset Directory EntitySet File Intervals Json KnowledgeGraph RankedList Reads Reference "
+        "ResistanceReport Table Variants"
+    ),
+    "kinds.lists": "entity_set knowledge_graph ranked_list",
     "kinds.loaders": "alignment directory file intervals json reads reference table variants",
     "notes": "Note",
     "pipeline": "Pipeline",
     "run.report": "RunReport StepRun",
     "settings": "configure param",
+    "steps.identifiers": "fan_out_ranked_identifiers map_identifiers map_ranked_identifiers",
     "steps.lifting": "liftover",
     "steps.renaming": "rename_contigs",
     "version": "build",

@@ -20,6 +20,18 @@ WORDING = {
     "contigs-kept": "these contigs have no other name to take, and keep their own: {value}",
     "contigs-dropped": "these contigs have no counterpart with the same sequence, and were left out: {value}",
     "not-lifted": "{value}",
+    "spreadsheet-damage": (
+        "{value}: a spreadsheet has turned identifiers into dates or rounded numbers, which cannot be turned back. "
+        "Re-export the list from its source, with that column typed as text"
+    ),
+    "rows-without-identifier": "{value} with no identifier, which will match nothing",
+    "identifiers-repeated": "{value}, so a count of its rows is not a count of what it names",
+    "namespace-doubted": "{value}. The declaration stands",
+    "identifiers-unmapped": "the mapping has no target for these identifiers, which were left out: {value}",
+    "identifiers-ambiguous": "these identifiers are ambiguous, with several targets each, and were left out: {value}",
+    "identifiers-colliding": "these identifiers collide on a target, which was left out for each of them: {value}",
+    "identifiers-fanned-out": "as was asked, these identifiers fanned out into a row for each target: {value}",
+    "rows-crossed": "{value}",
     "hiv-no-alignment": (
         "with no alignment, a codon that the VCF does not mention may not have been sequenced, so it counts as unread "
         "and no drug that rests on it is called susceptible. Pass the alignment as coverage="

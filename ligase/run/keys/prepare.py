@@ -100,6 +100,8 @@ class Preparer:
             paired = output.kind == "Reads" and output.paired
             outputs[output.field] = staging.output_names(output.field, paired, output.suffix)
             own[f"output:{output.field}"] = f"{output.kind} ({' '.join(outputs[output.field])})"
+            if output.format:
+                own[f"output:{output.field}"] += f", {output.format}"
 
         values: list[Words] = []
         if plan.template:
