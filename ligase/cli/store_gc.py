@@ -33,7 +33,7 @@ def main(args: Namespace) -> int:
     loading.enter(args)
     os.chdir(here)
     current = _current(args) if args.pipeline or os.path.isfile(loading.DEFAULT) else {}
-    workspace = Workspace(*settings.current())
+    workspace = Workspace(*settings.current()[:2])
     done = upkeep.collect(workspace, current, intermediates=args.intermediates, max_size=max_size, dry_run=args.dry_run)
     if args.json:
         print_json(done)
