@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from ligase.dimensions.values import abridge
+from ligase.fetch import journal
 from ligase.run.report import RunReport, StepRun, subject, tail
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ _MOST_NOTES = 20
 
 
 def summary(report: RunReport, here: str) -> str:
-    lines = [
+    lines = [f"{outcome:<7} {names}" for outcome, names in journal.summary(report.remote)]
+    lines += [
         f"{outcome:<8}{_subject(group)}"
         for outcome, steps in (("cached", report.cached), ("ran", report.ran), ("failed", report.failures))
         for group in _grouped(steps, lambda step: step.step)
@@ -36,6 +38,9 @@ def summary(report: RunReport, here: str) -> str:
         f"{_subject([step])} went on without {abridge(step.without, 20)}" for step in report.steps if step.without
     ]
     notes += report.notes
+    # A query that no step takes has had its notes told by none.
+    fetched = dict.fromkeys(str(note) for each in report.remote for note in each.notes)
+    notes += [text for text in fetched if not any(told.endswith(text) for told in report.notes)]
     lines += [f"note: {note}" for note in notes[:_MOST_NOTES]]
     if len(notes) > _MOST_NOTES:
         lines.append(f"note: and {len(notes) - _MOST_NOTES:,} more, which --json lists")

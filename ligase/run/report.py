@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Protocol
 
 from ligase.errors import LigaseError
+from ligase.fetch.journal import Retrieval
 from ligase.notes import Note
 
 _TAIL_BYTES = 4000
@@ -72,6 +73,8 @@ class RunReport:
     notes: list[str] = field(default_factory=list)
     """What was noticed of the inputs, the cache and the results folder."""
     seconds: float = 0.0
+    remote: list[Retrieval] = field(default_factory=list, kw_only=True)
+    """Each remote input, and whether it was pinned, replayed or recorded."""
 
     @property
     def ran(self) -> list[StepRun]:
