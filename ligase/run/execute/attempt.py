@@ -72,6 +72,7 @@ class Stored(NamedTuple):
     scan: Scan
     names: tuple[str, ...]
     stamps: tuple[str, ...]
+    """Empty text for an object that another machine has put in the shared store, and that is not here."""
 
 
 class Usage(NamedTuple):
@@ -92,6 +93,8 @@ class Outcome(NamedTuple):
     final: bool = False
     """Whether the error is one that trying again cannot mend."""
     platform: str = ""
+    missing: tuple[str, ...] = ()
+    """Objects that it needed, and that another machine could not get from the shared store."""
 
 
 class Ended(NamedTuple):

@@ -1,39 +1,53 @@
 """Keeps a step from changing the user's files, without the cost of copying each for every step.
 
-A file is handed over as a link, under a lease: if anything opens it for writing, the kernel holds that call and
-signals us. The step is then killed before it has written, and starts again with a copy. It is not failed there and
-then, because some programs, such as SQLite, open for writing what they only read.
+An input is handed over as a link, and protected in the first of these ways that can be had:
 
-What no lease can cover is copied from the start, as far as `_ROOM` goes: a folder, whose files can be deleted without
-being opened, and a file on a system that has no leases.
+1. A lease, which costs nothing: if anything opens the file for writing, the kernel holds that call and signals us, and
+   the step is killed before it has written.
+2. A shield, for a folder and for a file that can have no lease: to the step's processes, it is read-only.
+3. A copy, of any size.
+
+A step that runs into a lease or a shield is not failed there and then, because some programs open for writing what
+they only read. It starts again with copies, and fails if it changes one.
 """
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
-import stat
 import sys
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from functools import cache
 
 from ligase.run.execute.outputs import content_hash
+from ligase.run.execute.processes import fork
 from ligase.store import objects, stamps
 
-_ROOM = 64 << 20
-_LEAST = 16 << 10  # what a file costs to copy, in bytes of a large one, however small it is
+Shield = Callable[[Collection[str]], None]
+
 _MOST_LEASES = 500  # each takes a descriptor, of the 1,024 that a process usually has
+_REFUSALS = (errno.EROFS, errno.EACCES, errno.EBUSY, errno.EXDEV)
+_SEARCHED = 1 << 16
 
 
 class Guard:
     """For one attempt. The process must handle SIGIO, by killing the step."""
 
-    def __init__(self, store: str) -> None:
-        self._store = store
+    def __init__(self, store: str, spare: str) -> None:
+        """`spare` is a folder of no importance, on which to try the shields."""
+        self._store, self._spare = store, spare
         self._opened: set[str] = set()
         """The sources that something has tried to write to."""
         self._leases: dict[int, str] = {}
+        self._shielded: dict[str, list[str]] = {}
+        """For each source, its real paths."""
         self._copies: list[tuple[str, str, int, str]] = []
-        self._room = _ROOM
+
+    @property
+    def shields(self) -> bool:
+        return bool(self._shielded)
 
     def place(self, source: str, name: str) -> None:
         if source.startswith(self._store) or not self._needs_copy(source):  # an object is read-only, and can be remade
@@ -43,19 +57,32 @@ class Guard:
         objects.copy_times(source, name)  # so that even a write in this very tick moves its stamp
         self._copies.append((source, os.path.abspath(name), os.stat(name).st_ino, stamps.stamp(name).text))
 
-    def release(self) -> bool:
-        """Once the step has ended. Says whether it must be laid out and run again."""
-        broken = {
-            source
-            for descriptor, source in self._leases.items()
-            if sys.platform == "linux" and fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_UNLCK
-        }
+    def enter_child(self, log: str) -> None:
+        """In the step's process, before it does anything else. If it cannot be shielded, it ends as a refusal would."""
+        try:
+            if self._shielded and (shield := _shield(self._spare)):
+                shield({path for paths in self._shielded.values() for path in paths})
+        except OSError:
+            with open(log, "a") as file:
+                file.write(os.strerror(errno.EROFS))
+            os._exit(1)
+
+    def release(self) -> None:
+        """Once the step has ended."""
         while self._leases:
-            os.close(self._leases.popitem()[0])
-        if broken:
-            self._opened |= broken
-            self._copies, self._room = [], _ROOM
-        return bool(broken)
+            descriptor, source = self._leases.popitem()
+            if sys.platform == "linux" and fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_UNLCK:
+                self._opened.add(source)
+            os.close(descriptor)
+
+    def must_repeat(self, log: str | None) -> bool:
+        """Whether the step must be laid out and run again. `log` is given if it failed."""
+        if log and self._shielded and _tells_of_refusal(log):
+            self._opened.update(self._shielded)
+        if not self._opened or self._opened <= {source for source, *_ in self._copies}:
+            return False
+        self._copies, self._shielded = [], {}
+        return True
 
     def altered(self) -> str | None:
         """A source whose copy the step has changed. It is free to delete or replace a copy, as it is a link."""
@@ -72,35 +99,19 @@ class Guard:
     def _needs_copy(self, source: str) -> bool:
         if source in self._opened:
             return True
-        status = os.stat(source)
-        if stat.S_ISDIR(status.st_mode):
-            files = [os.path.join(parent, name) for parent, _, names in os.walk(source) for name in names]
-            if self._has_room(source, stamps.stamp(source).size + _LEAST * len(files)):
-                return True
-            for file in files:
-                if os.path.isfile(file):
-                    self._lease(file, source)
+        # A step that has opened one input for writing may go on to open them all, and each lease would stop it again.
+        if not self._opened and self._lease(source):
             return False
-        # A step that has opened one input for writing may go on to open them all.
-        if not self._opened and self._lease(source, source):
+        if not (paths := list(_writable(source))):
             return False
-        if self._has_room(source, status.st_size + _LEAST):
-            return True
-        if self._opened:
-            self._lease(source, source)
-        return False
+        if _shield(self._spare):
+            self._shielded[source] = paths
+        return source not in self._shielded
 
-    def _has_room(self, source: str, size: int) -> bool:
-        """Takes the room. What cannot be written to needs none."""
-        if size > self._room or not os.access(source, os.W_OK):
-            return False
-        self._room -= size
-        return True
-
-    def _lease(self, file: str, source: str) -> bool:
+    def _lease(self, source: str) -> bool:
         if sys.platform == "linux" and len(self._leases) < _MOST_LEASES:
             with suppress(OSError):
-                descriptor = os.open(file, os.O_RDONLY)
+                descriptor = os.open(source, os.O_RDONLY)
                 try:
                     fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
                 except OSError:
@@ -109,3 +120,51 @@ class Guard:
                 self._leases[descriptor] = source
                 return True
         return False
+
+
+def _writable(source: str) -> Iterator[str]:
+    """The real paths to shield: the source, and what its links and mounts lead to, if anything there can be changed."""
+    tops = [os.path.realpath(source)]
+    for top in tops:
+        can_change = os.access(top, os.W_OK)
+        folders = [top] if os.path.isdir(top) else []
+        for folder in folders:
+            for entry in os.scandir(folder):
+                if entry.is_symlink() or (entry.is_dir() and os.path.ismount(entry)):
+                    real = os.path.realpath(entry)
+                    if (os.path.isfile(real) or os.path.isdir(real)) and real not in tops:
+                        tops.append(real)
+                    continue
+                can_change = can_change or os.access(entry, os.W_OK)
+                folders += [entry.path] if entry.is_dir() else []
+        if can_change:
+            yield top
+
+
+@cache
+def _shield(spare: str) -> Shield | None:
+    """The first that this process is allowed to raise."""
+    if sys.platform != "linux":
+        return None
+    from ligase.run.execute import shield
+
+    for candidate in (shield.mounts, shield.landlock):
+        if not (child := fork()):
+            try:
+                candidate([os.path.realpath(spare)])
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if not os.waitpid(child, 0)[1]:
+            return candidate
+    return None
+
+
+def _tells_of_refusal(log: str) -> bool:
+    try:
+        with open(log, "rb") as file:
+            file.seek(max(0, os.path.getsize(log) - _SEARCHED))
+            said = file.read().decode(errors="replace").lower()
+    except FileNotFoundError:
+        return False
+    return "readonly" in said or any(os.strerror(number).lower() in said for number in _REFUSALS)

@@ -189,10 +189,10 @@ class LocalExecutor:
         return os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsid=True)
 
     def _fork(self, requests: int, replies: int) -> int:
-        from ligase.run.execute import python, worker  # noqa: F401  # imported once, not in each child
+        from ligase.run.execute import processes, python, worker  # noqa: F401  # imported once, not in each child
 
         ends = worker.Ends(*self._ends(requests, replies))
-        if pid := worker.fork():
+        if pid := processes.fork():
             return pid
         try:
             os.setsid()

@@ -13,8 +13,10 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from traceback import walk_stack
 
 from ligase.run.execute.attempt import Usage
 
@@ -23,6 +25,7 @@ SIGNALS = (signal.SIGALRM, signal.SIGIO)
 
 _PR_SET_CHILD_SUBREAPER = 36
 _GRACE = 1.0
+_LONGEST_IMPORT = 10.0
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _LOWEST_SPARE_DESCRIPTOR = 100  # clear of those that scripts name
 
@@ -112,6 +115,22 @@ class Supervisor:
                 group = os.getpgid(child)
                 targets.append(child if group == os.getpgrp() else -group)
         return sum(_signal(target, number) for target in set(targets)) > 0
+
+
+def fork() -> int:
+    # A module that another thread was importing would stay locked in the child for good.
+    deadline = time.monotonic() + _LONGEST_IMPORT
+    while _is_importing_elsewhere() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    with warnings.catch_warnings():
+        # Python warns of any other thread. Ours hold no lock that the child takes.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
+
+
+def _is_importing_elsewhere() -> bool:
+    others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+    return any("importlib._bootstrap" in each.f_code.co_filename for top in others for each, _ in walk_stack(top))
 
 
 def _tripwire() -> tuple[int, int]:

@@ -35,9 +35,6 @@ def child(attempt: Attempt, folder: Folder, project: str, variables: Mapping[str
     """Do the work, write what came of it to the folder's report, and exit."""
     status = 1
     try:
-        log = os.open(folder.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-        os.dup2(log, 1)
-        os.dup2(log, 2)
         # A notebook's streams, or a progress display's, are objects of the engine's process.
         sys.stdout = sys.stderr = open(1, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
         for name in os.environ.keys() - variables.keys():

@@ -13,11 +13,8 @@ import shutil
 import signal
 import sys
 import threading
-import time
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from traceback import walk_stack
 from typing import Any, NamedTuple, NoReturn
 
 from ligase.errors import LigaseError
@@ -27,13 +24,15 @@ from ligase.run.execute import channel, outputs
 from ligase.run.execute.attempt import Attempt, Ended, Failed, Outcome, Stored, Usage
 from ligase.run.execute.folder import Folder, write
 from ligase.run.execute.guard import Guard
-from ligase.run.execute.processes import SIGNALS, Supervisor
+from ligase.run.execute.processes import SIGNALS, Supervisor, fork
 from ligase.store.objects import Objects, remove, sync
 from ligase.store.scratch import Pins
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-_LONGEST_IMPORT = 10.0
+_BASH = ["bash", "../script"]
+_BASH_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGUSR1, *STOPPING)
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _LARGE = 1 << 20
 _PLATFORM = f"{sys.platform}-{os.uname().machine}"
 
@@ -81,16 +80,16 @@ class Worker:
 
     def _guarded(self, attempt: Attempt) -> tuple[Note, ...]:
         """Run the step, and see that its inputs are as they were keyed, before and after."""
-        guard = Guard(f"{self._site.cache}/objects/")
+        guard = Guard(f"{self._site.cache}/objects/", self.folder.bin)
         while True:
             try:
                 self.folder.lay_out(attempt, guard.place)
                 if moved := outputs.changed(attempt.watched):
                     raise Failed(f"its input {moved.shown} has changed since this run began. Run again", final=True)
-                status = self._run(attempt)
+                status = self._run(attempt, guard)
             finally:
-                again = guard.release()
-            if not again:
+                guard.release()
+            if not guard.must_repeat(self.folder.log if guard.shields and self._has_failed(attempt, status) else None):
                 break
             self.folder.clear()
             remove(self.folder.log)
@@ -105,18 +104,26 @@ class Worker:
             )
         return self._verdict(attempt, status)
 
-    def _run(self, attempt: Attempt) -> int:
+    def _run(self, attempt: Attempt, guard: Guard) -> int:
         variables = self._variables if attempt.environment is None else self._completed(attempt.environment)
         if attempt.sequences:
             # Without this, htslib asks a server for a sequence that it cannot find.
             places = [f"{top}/{name}/%s" for name in attempt.sequences for top in (".", self.folder.work)]
             variables = {**variables, "REF_PATH": ":".join(places), "REF_CACHE": ""}
-        work = attempt.work
+        if isinstance(attempt.work, str):
+            self.folder.write_script(attempt.work)
+        forks = guard.shields or not isinstance(attempt.work, str)
         status, self._usage = self.supervisor.run(
-            lambda: self._spawn(work, variables) if isinstance(work, str) else self._fork(attempt, variables),
-            attempt.timeout,
+            lambda: self._fork(attempt, variables, guard) if forks else self._spawn(variables), attempt.timeout
         )
         return status
+
+    def _has_failed(self, attempt: Attempt, status: int) -> bool:
+        try:
+            self._verdict(attempt, status)
+        except Failed:
+            return not self.supervisor.timed_out
+        return False
 
     def _verdict(self, attempt: Attempt, status: int) -> tuple[Note, ...]:
         if self.supervisor.timed_out:
@@ -130,31 +137,39 @@ class Worker:
             raise Failed(cause)
         return ()
 
-    def _spawn(self, script: str, variables: Mapping[str, str]) -> int:
-        self.folder.write_script(script)
+    def _spawn(self, variables: Mapping[str, str]) -> int:
         return os.posix_spawn(
             self._bash,
-            ["bash", "../script"],
+            _BASH,
             variables,
             file_actions=[
-                (os.POSIX_SPAWN_OPEN, 1, self.folder.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666),
+                (os.POSIX_SPAWN_OPEN, 1, self.folder.log, _APPEND, 0o666),
                 (os.POSIX_SPAWN_DUP2, 1, 2),
             ],
             setpgroup=0,
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGUSR1, *STOPPING),
+            setsigdef=_BASH_SIGNALS,
         )
 
-    def _fork(self, attempt: Attempt, variables: Mapping[str, str]) -> int:
-        from ligase.run.execute.python import child
-
-        if not (pid := fork()):
+    def _fork(self, attempt: Attempt, variables: Mapping[str, str], guard: Guard) -> int:
+        if not isinstance(attempt.work, str):
+            from ligase.run.execute import python
+        if pid := fork():
+            return pid
+        try:
             self.supervisor.enter_child()
-            for number in STOPPING:
+            for number in _BASH_SIGNALS if isinstance(attempt.work, str) else STOPPING:
                 signal.signal(number, signal.SIG_DFL)
             for descriptor in self._ends:
                 os.close(descriptor)
-            child(attempt, self.folder, self._site.project, variables)
-        return pid
+            guard.enter_child(self.folder.log)
+            log = os.open(self.folder.log, _APPEND, 0o666)
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            if isinstance(attempt.work, str):
+                os.execve(self._bash, _BASH, variables)
+            python.child(attempt, self.folder, self._site.project, variables)
+        finally:
+            os._exit(1)
 
     def _collect(self, attempt: Attempt) -> dict[str, Stored]:
         scans = [outputs.scan(attempt, wanted, self.folder) for wanted in attempt.wanted]
@@ -234,22 +249,6 @@ def _work(worker: Worker, ends: Ends) -> NoReturn:
                 channel.send(ends.replies, pickle.dumps(ended, pickle.HIGHEST_PROTOCOL))
                 worker.folder.clear()
                 attempt = successor
-
-
-def fork() -> int:
-    # A module that another thread was importing would stay locked in the child for good.
-    deadline = time.monotonic() + _LONGEST_IMPORT
-    while _is_importing_elsewhere() and time.monotonic() < deadline:
-        time.sleep(0.005)
-    with warnings.catch_warnings():
-        # Python warns of any other thread. Ours hold no lock that the child takes.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        return os.fork()
-
-
-def _is_importing_elsewhere() -> bool:
-    others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
-    return any("importlib._bootstrap" in each.f_code.co_filename for top in others for each, _ in walk_stack(top))
 
 
 def _watch(lifeline: int, worker: Worker) -> None:

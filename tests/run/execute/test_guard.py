@@ -1,13 +1,17 @@
 import contextlib
+import errno
+import os
 import sqlite3
+import subprocess
+import sys
 import tarfile
 
 import pytest
 
-from ligase.run.execute import guard
+from ligase.run.execute import guard, shield
 from tests.projects import soon
 
-LARGE = 2 * guard._ROOM
+LARGE = 100 << 20
 
 
 @pytest.mark.parametrize("size", [6, LARGE])
@@ -31,11 +35,86 @@ def test_so_does_a_python_step(project):
     assert (project / "x.txt").read_text() == "input\n"
 
 
-def test_a_file_that_can_have_no_lease_is_copied(project):
-    project.shell("echo other > {x}; echo > {out}")
-    with open(project / "x.txt", "a"):  # none is granted while it is open for writing
-        assert "it changed its input" in project.error()
+@pytest.fixture(params=["mounts", "landlock", "copies"])
+def protection(request, project, monkeypatch):
+    """A system that has no leases and this one protection, as Python steps see it: their workers are forked from here."""
+
+    def forbidden(paths):
+        raise PermissionError(errno.EPERM, "forbidden")
+
+    if request.param != "copies":
+        trial = f"from ligase.run.execute import shield; shield.{request.param}([{str(project.folder)!r}])"
+        if subprocess.run([sys.executable, "-c", trial], capture_output=True).returncode:
+            pytest.skip(f"this system does not allow {request.param}")
+    for name in {"mounts", "landlock"} - {request.param}:
+        monkeypatch.setattr(shield, name, forbidden)
+    monkeypatch.setattr(guard, "_MOST_LEASES", 0)
+    return request.param
+
+
+@pytest.mark.parametrize("damage", ["x.path.write_text('other')", "os.truncate(x.path, 1)"])
+def test_a_large_file_that_can_have_no_lease_is_left_alone(project, protection, damage):
+    project.python(f"{damage}; out.touch()")
+    os.truncate(project / "x.txt", LARGE)
+    before = (project / "x.txt").stat()
+    assert "it changed its input x.txt. Yours is as it was" in project.error()
+    assert (project / "x.txt").stat().st_ctime_ns == before.st_ctime_ns
+
+
+def test_it_is_copied_only_where_it_cannot_be_shielded(project, protection):
+    project.python("out.write_text(f'{x.path.is_symlink()} {x.path.read_text()}')").run()
+    assert project.result() == f"{protection != 'copies'} input\n"
+
+
+def test_a_step_may_still_open_it_for_writing_and_write_beside_it(project, protection):
+    project.python("Path(PROJECT, 'note').write_text('n'); out.write_text(x.path.open('r+').read())")
+    project.edit("pipeline.py", "PROJECT", "os.path.dirname(__file__)")
+    assert project.run().ok
+    assert (project.result(), (project / "note").read_text()) == ("input\n", "n")
+
+
+def test_what_a_folder_links_to_is_left_alone(project, protection):
+    project.python("(x.path / 'link').write_text('other'); out.touch()")
+    project.edit("pipeline.py", "lg.file('x.txt')", "lg.directory('db')")
+    project.edit("pipeline.py", "x: File", "x: lg.Directory")
+    (project / "db").mkdir()
+    (project / "db/link").symlink_to("../x.txt")
+    assert "it changed its input" in project.error()
     assert (project / "x.txt").read_text() == "input\n"
+
+
+def test_a_command_cannot_change_a_large_file_that_can_have_no_lease(project):
+    project.shell("echo other > {x}; echo > {out}")
+    with open(project / "x.txt", "a") as file:  # none is granted while it is open for writing
+        file.truncate(LARGE)
+        assert "it changed its input" in project.error()
+    assert (project / "x.txt").stat().st_size == LARGE
+
+
+def test_nor_the_last_of_more_files_than_can_be_leased(project):
+    for number in range(guard._MOST_LEASES + 20):
+        last = project.write(f"parts/{number:04}", f"{number}\n")
+    project.pipeline("""
+        @lg.step
+        def work(parts: list[File]) -> File:
+            return lg.sh("echo > $(tail -n 1 {parts.list}); echo > {out}")
+        pipe = lg.Pipeline([work([lg.file(path) for path in sorted(Path("parts").iterdir())])])
+    """)
+    assert "it changed its input" in project.error()
+    assert last.read_text() == f"{number}\n"
+
+
+@pytest.mark.parametrize("name", ["mounts", "landlock"])
+def test_a_shield_needs_no_privilege(project, needs, name):
+    needs("setpriv")
+    path = project.write("x.txt", "input\n")
+    code = f"from ligase.run.execute import shield; shield.{name}([{str(path)!r}]); print('up'); open('x.txt', 'w')"
+    # Without CAP_SYS_ADMIN, root needs a user namespace as anyone does.
+    ordinary = ["setpriv", "--bounding-set=-sys_admin"] if os.geteuid() == 0 else []
+    done = subprocess.run([*ordinary, sys.executable, "-c", code], capture_output=True, text=True)
+    if not done.stdout:
+        pytest.skip(f"this system does not allow {name}: {done.stderr}")
+    assert (done.returncode, path.read_text()) == (1, "input\n")
 
 
 def test_a_large_file_that_a_command_names_is_guarded_too(project):
