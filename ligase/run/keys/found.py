@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ABOVE = "_up"
 """Stands for `..` in the staged name of a file that lies above the project."""
@@ -28,6 +28,8 @@ class Found:
     stamps: dict[str, str | None] = field(default_factory=dict)
     above: set[str] = field(default_factory=set)
     """The words that name a file through `..`."""
+    asked: list[tuple[str, Any]] = field(default_factory=list)
+    """What the surroundings were asked, so that another machine can be asked the same: see `needs`."""
     unfinished: bool = False
     awaits: set[Found] = field(default_factory=set)
     """Scripts name one another, so part of this may have been unfinished when it was added."""
@@ -39,6 +41,7 @@ class Found:
         self.tools |= other.tools
         self.stamps |= other.stamps
         self.above |= other.above
+        self.asked += other.asked
         for part in [other] if other.unfinished else list(other.awaits - {other}):
             if part.unfinished:
                 self.awaits.add(part)

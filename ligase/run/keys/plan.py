@@ -150,6 +150,7 @@ def reached(reach: Reach, around: Surroundings) -> Found:
     if reach.packages:
         found.add(around.installed(reach.packages, list(map(os.path.abspath, sys.path))))
     found.covered |= reach.sources
+    found.asked += [("mentions", reach.mentions), ("packages", reach.packages)]
     return found
 
 
@@ -157,4 +158,5 @@ def required(around: Surroundings, word: str, what: str) -> Found:
     found = around.named(word, declared=True)
     if not found.ingredients:
         raise InputError(f"{what} names no file or folder. A relative path starts from {around.project}.")
+    found.asked.append(("file", word))
     return found

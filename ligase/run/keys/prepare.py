@@ -113,7 +113,7 @@ class Preparer:
                 if slot.attributes or (slot.name != step.cores and type(params[slot.name]) not in _SPELT_AS_RENDERED):
                     own[f"text:{slot}"] = _shown(portable(ascii(values[-1])[1:-1], self._project))
             plan.template.check(values)
-            mentions = _in_words(plan, values) if plan.open_words else None
+            mentions = in_words(plan, values) if plan.open_words else None
         else:
             mentions = self._in_python(node, plan, inputs)
             own |= {f"tool:{name}": version for name, version in cast(Write, node.recipe).tools}
@@ -124,7 +124,7 @@ class Preparer:
         for file in (*plan.crowded, *crowding(extra, step)) if extra else plan.crowded:
             _refuse_clash(file, inputs, keyed, outputs)
         key = digest(plan.digest, own, _plain(keyed), extra and sorted(extra.ingredients.items()))
-        return Task(key, outputs, params, plan, keyed, own, extra, values)
+        return Task(key, outputs, params, plan, keyed, own, extra, values, mentions)
 
     def _parameters(self, node: Node, plan: Plan, own: dict[str, str], extras: list[Found]) -> dict[str, Any]:
         """Note each parameter's spelling and the files that it names, and return the values that the step is given."""
@@ -300,7 +300,8 @@ def _texts(value: object, slot: Placeholder) -> list[str]:
     return [f"./{text}" if isinstance(value, PurePath) and text.startswith("-") else text]
 
 
-def _in_words(plan: Plan, values: list[Words]) -> Mentions | None:
+def in_words(plan: Plan, values: list[Words], *, anywhere: bool = False) -> Mentions | None:
+    """`anywhere` keeps the words that name nothing on this machine."""
     around = plan.shared.around
     texts: list[tuple[str, Role]] = []
     for word, role in plan.open_words:
@@ -310,7 +311,7 @@ def _in_words(plan: Plan, values: list[Words]) -> Mentions | None:
             literals = word.text.split(SLOT)
             filled = (" ".join(values[slot]) + literal for slot, literal in zip(word.slots, literals[1:], strict=True))
             texts.append((literals[0] + "".join(filled), role))
-    if not any(role == "module" or around.might_name(text) for text, role in texts):
+    if not any(anywhere or role == "module" or around.might_name(text) for text, role in texts):
         return None
     mentions = Mentions(written=set(plan.mentions.written), interpreters=plan.mentions.interpreters)
     for text, role in texts:

@@ -44,6 +44,8 @@ class Surroundings:
         self.project = project
         self.variables = programs.variables
         self.programs = programs
+        self.hashes: dict[tuple[str, str | None], str] = {}
+        """Of the files that have been read, or that another machine has read, by path and stamp."""
         self._cache = cache
         self._memory = programs.memory
         self._entries = listing(project) | {".", "..", "", "~"}
@@ -195,7 +197,13 @@ class Surroundings:
         path = self._whole(word)
         is_folder = os.path.isdir(path)
         found.files[NamedFile(None if os.path.isabs(word) else staged_name(word), Path(path), is_folder)] = None
-        return "" if is_folder else _content(path, found)
+        return "" if is_folder else self._content(path, found)
+
+    def _content(self, path: str, found: Found) -> str:
+        now = found.stamps[path] = stamp(path)
+        if (path, now) not in self.hashes:
+            self.hashes[path, now] = scan_of([Path(path)], "File").raw[0]
+        return self.hashes[path, now]
 
     def _script(self, word: str, python: str | None) -> Found:
         path = self._whole(word)
@@ -245,7 +253,7 @@ class Surroundings:
         description = str(version or "")
         if not (known and version) or (is_script(path) and not install_records(path)):
             # A lab's own program is edited far more often than its number is.
-            description = f"{description} #{_content(path, found)[:32]}".strip()
+            description = f"{description} #{self._content(path, found)[:32]}".strip()
         found.ingredients[f"tool:{name}"] = description
         found.tools[name] = version.number if version else f"unknown version, content {description[1:13]}"
 
@@ -347,8 +355,3 @@ def _is_results(path: str) -> bool:
 
 def _is_code(path: str) -> bool:
     return path.lower().endswith(_SCRIPT_SUFFIXES) or (stat.S_ISREG(os.stat(path).st_mode) and is_script(path))
-
-
-def _content(path: str, found: Found) -> str:
-    found.stamps[path] = stamp(path)
-    return scan_of([Path(path)], "File").raw[0]

@@ -13,6 +13,7 @@ from ligase.run.command.render import Words
 from ligase.run.command.staging import Staged
 from ligase.run.keys.found import ABOVE, Found, NamedFile
 from ligase.run.keys.memory import stamp
+from ligase.run.keys.mentions import Mentions
 from ligase.run.keys.plan import Plan
 
 _SHOWN_DIGITS = 16
@@ -46,6 +47,8 @@ class Task:
     """The ingredients that are this node's alone."""
     _extra: Found | None
     _values: list[Words]
+    _mentions: Mentions | None = None
+    """What this node's parameters and columns may name."""
 
     @cached_property
     def _found(self) -> Found:
@@ -120,6 +123,13 @@ class Task:
     def environment(self) -> dict[str, str] | None:
         """All the variables to run with, under `env=`."""
         return self._plan.shared.env.activated if self._plan.shared.env else None
+
+    def cap(self, name: str, cores: int) -> None:
+        """Lower the parameter that is the step's `lg.Cores`, which no key holds."""
+        self.params[name] = min(self.params[name], cores)
+        for at, slot in enumerate(self._plan.template.slots if self._plan.template else ()):
+            if slot == (name, ()):
+                self._values[at] = [str(self.params[name])]
 
     def moved(self) -> str | None:
         """A named file or a tool that has changed since it was keyed. A result made meanwhile is not this key's."""

@@ -106,11 +106,11 @@ class Speller:
         return f"{self.spell(kind)}({self.spell(_parts(value))})"
 
 
-def portable(text: str, project: str) -> str:
+def portable(text: str, project: str, spelt: str = "<project>") -> str:
     """The text, with the project's folder spelt so that moving the project leaves it the same."""
     if project not in text or project == "/":
         return text
-    return re.sub(rf"(?<![\w./]){re.escape(project)}(?![\w.-])", "<project>", text)
+    return re.sub(rf"(?<![\w./]){re.escape(project)}(?![\w.-])", lambda _: spelt, text)
 
 
 def _strings_if_plain(value: object) -> set[str] | None:
