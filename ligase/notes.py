@@ -20,6 +20,7 @@ WORDING = {
     "contigs-kept": "these contigs have no other name to take, and keep their own: {value}",
     "contigs-dropped": "these contigs have no counterpart with the same sequence, and were left out: {value}",
     "not-lifted": "{value}",
+    "tool-missing": "{value} is not installed here, so a run would refuse to start. Install it, or give an env=",
     "spreadsheet-damage": (
         "{value}: a spreadsheet has turned identifiers into dates or rounded numbers, which cannot be turned back. "
         "Re-export the list from its source, with that column typed as text"

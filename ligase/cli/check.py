@@ -11,6 +11,7 @@ import sys
 from argparse import Namespace
 
 from ligase.check.checker import Checker
+from ligase.check.installed import missing_tools
 from ligase.check.problems import counted, report
 from ligase.cli import loading
 from ligase.cli.output import print_json
@@ -22,6 +23,7 @@ def main(args: Namespace) -> int:
     graph = loading.load(args).graph
     checker = Checker(graph)
     problems, notes = checker.problems(), [note for _, note in checker.notes()]
+    notes += missing_tools(graph)
     if args.json:
         print_json({"steps": len(graph.nodes), "problems": problems, "notes": notes})
         return 1 if problems else 0
