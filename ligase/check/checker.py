@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from ligase import notes
-from ligase.check import inputs, rules, wiring
+from ligase.check import inputs, lists, rules, wiring
 from ligase.check.blame import Join
 from ligase.check.problems import Problem, Side
-from ligase.dimensions.values import DIMENSIONS, FACETS, OPAQUE, Names
+from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, FACETS, LISTS, OPAQUE, Names
 from ligase.formats.facts import Scan
 from ligase.graph import propagation
 from ligase.graph.graph import Graph
+from ligase.graph.lists import column_of
 from ligase.graph.nodes import Node, Output, Source
-from ligase.graph.profiles import Known, Profile
+from ligase.graph.profiles import Known, Profile, value_of
 from ligase.graph.propagation import Input
 from ligase.kinds.datasets import Dataset
 from ligase.kinds.reading import Evidence
@@ -75,21 +76,32 @@ class Checker:
                 )
             return []
         evidence = inputs.scanned(scans[0], tuple(paths))
-        problems = list(_not_its_kind(source, scans[0]))
+        problems = list((lists.unreadable if source.kind in ASSEMBLED else _not_its_kind)(source, scans[0]))
         if not problems:
-            profile, refuted = propagation.correct(source, self._profile(source), evidence.facts, evidence.format)
+            predicted = self._profile(source)
+            if source.kind in ASSEMBLED:
+                # Afresh, since a list is corrected by what its inputs have proved to be, and may be written twice.
+                predicted = propagation.predict(source, self._parties(source.node))
+            profile, refuted = propagation.correct(source, predicted, evidence.facts, evidence.format)
             self._profiles[source], self._evidence[source] = profile, [evidence]
             gives = source.node.step.outputs[source.field].gives
-            problems = [inputs.refutation(source, name, gives[name], profile) for name in refuted]
+            problems = [
+                inputs.refutation(source, name, gives.get(name) or value_of(predicted, name), profile)
+                for name in refuted
+            ]
         return [self._placed(problem, source.node) for problem in problems]
 
     def describe(self, source: Source) -> dict[str, Any]:
         """A source's known dimensions, in types that JSON holds. Its contigs are left to its digest."""
-        return {
+        known = {
             name: sorted(entry.value.keys) if isinstance(entry.value, Names) else str(entry.value)
             for name, entry in sorted(self._profile(source).items())
             if isinstance(entry, Known) and name != "reference"
         }
+        if source.kind in LISTS and source in self._evidence:
+            column = column_of(source, self._evidence[source][0].facts)
+            known["column"] = column.name if column else ""
+        return known
 
     def _profile(self, source: Source) -> Profile:
         if (profile := self._profiles.get(source)) is not None:
@@ -109,13 +121,16 @@ class Checker:
         if (noticed := list(_noticed(dataset, evidence))) or refuted:
             self._remarks[dataset] = refuted, noticed
 
-    def _examine(self, node: Node) -> list[Problem]:
-        """A node's problems. As it goes, this predicts the node's outputs."""
+    def _parties(self, node: Node) -> list[Input]:
         specs = node.step.inputs
-        parties = [
+        return [
             Input(name, position, source, source.kind, specs[name], self._profile(source))
             for name, position, source in node.edges()
         ]
+
+    def _examine(self, node: Node) -> list[Problem]:
+        """A node's problems. As it goes, this predicts the node's outputs."""
+        parties = self._parties(node)
         join = Join(node, parties, self._profile, self._evidence)
         # Data of the wrong kind is not what the step declared, so its dimensions would describe no real pipeline.
         if problems := list(wiring.kinds(join)):
@@ -124,6 +139,8 @@ class Checker:
             return problems
         for rule in _OF_SEVERAL if len(parties) > 1 else _OF_ONE:
             problems += rule(join)
+        if any(party.kind in ASSEMBLED for party in parties):
+            problems += lists.problems(join)
         for party in parties:
             if isinstance(party.source, Dataset):
                 refuted, noticed = self._remarks.get(party.source, ((), ())) if self._remarks else ((), ())

@@ -8,8 +8,9 @@ from ligase.check import references
 from ligase.check.blame import called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions import builds, naming
-from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names
+from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, OPAQUE, Names
 from ligase.formats.facts import Scan
+from ligase.graph import lists
 from ligase.graph.nodes import Output, Source
 from ligase.graph.profiles import DECLARABLE, Gap, Known, Profile, shown_by, with_statements
 from ligase.kinds import reading
@@ -31,7 +32,12 @@ def profile(dataset: Dataset, evidence: list[Evidence]) -> tuple[Profile, list[P
     """The profile, and a problem for each declaration that the file refutes."""
     if not evidence:
         return {}, []
-    found = shown_by(dataset, evidence[0].facts, dataset.format or evidence[0].format)
+    if dataset.kind in ASSEMBLED:
+        # Nothing tells a user's better name for a namespace, or for a source, from a wrong one.
+        shown = lists.shown_by(dataset, evidence[0].facts).items()
+        found = {name: entry for name, entry in shown if name not in dataset.declared or name == "representation"}
+    else:
+        found = shown_by(dataset, evidence[0].facts, dataset.format or evidence[0].format)
     refuted = with_statements(found, dataset, dataset.declared, "declared")
     problems = [refutation(dataset, name, dataset.declared[name], found) for name in refuted]
     if dataset.listed and dataset.sample and not isinstance(found.get("samples"), Known):

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ligase import formats, notes
 from ligase.check import inputs
 from ligase.check.problems import counted
-from ligase.dimensions.values import DIMENSIONS, OPAQUE, Genome, Names
+from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, LISTS, OPAQUE, Genome, Names
 from ligase.errors import UsageError
 from ligase.formats.encoding import KIND_OF, format_named
+from ligase.formats.facts import Column
 from ligase.formats.files import PathLike
+from ligase.formats.lists import COLUMN
+from ligase.graph.lists import column_of
 from ligase.graph.profiles import Gap, Known
-from ligase.kinds import loaders, reading
+from ligase.kinds import lists, loaders, reading
 from ligase.kinds.datasets import KINDS, Dataset
 from ligase.kinds.reading import Evidence
 from ligase.notes import Note
 from ligase.units import available_cores
 
-_TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods")
+_TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods", ".rnk")
 
 
 class Reading(NamedTuple):
@@ -52,21 +56,42 @@ class Inspection:
 
 
 def inspect(
-    path: PathLike | Dataset, *, kind: type[Dataset] | str | None = None, reference: PathLike | None = None
+    path: PathLike | Dataset,
+    *,
+    kind: type[Dataset] | str | None = None,
+    reference: PathLike | None = None,
+    column: str | None = None,
 ) -> Inspection:
-    """The dimensions of a file, or of a loaded dataset with its declarations."""
+    """The dimensions of a file, or of a loaded dataset with its declarations. `column` is a list's identifiers'."""
     if isinstance(path, Dataset):
         dataset, evidence = path, inputs.sampled(path)
     else:
         located = loaders.locate(path, folder=os.path.isdir(path))
         dataset = _kind(located, kind)((located,), shown=os.path.expanduser(path))
+        if dataset.kind in LISTS:
+            dataset = replace(dataset, heading=column, format=None if column is None else COLUMN + column)
         evidence = [] if dataset.kind in OPAQUE else [_read(dataset, reference)]
     profile, _ = inputs.profile(dataset, evidence)
     if dataset.kind == "Reads" and not isinstance(path, Dataset):
         profile["pairing"] = Gap("one file does not show whether it has a mate", dataset)
     dimensions = {name: _worded(profile[name]) for name in DIMENSIONS if name in profile}
     named = (notes.about_sample(name) for each in evidence for name in each.facts.samples)
-    return Inspection(dataset.shown, dataset.kind, _format(dataset), dimensions, tuple(filter(None, named)))
+    noticed = (*filter(None, named), *(note for each in evidence for note in each.notes))
+    if dataset.kind in LISTS:
+        dimensions = {
+            "column": _column(dataset, evidence[0].facts.columns, column_of(dataset, evidence[0].facts))
+        } | dimensions
+    return Inspection(dataset.shown, dataset.kind, _format(dataset), dimensions, noticed)
+
+
+def _column(dataset: Dataset, columns: Sequence[Column], found: Column | None) -> Reading:
+    if dataset.heading is not None:
+        lists.named_column(dataset.shown, columns, dataset.heading)
+    return (
+        Reading(found.name or "(no heading)", "it holds the identifiers")
+        if found
+        else Reading(None, lists.which_column(columns))
+    )
 
 
 def _kind(path: os.PathLike[str], given: type[Dataset] | str | None) -> type[Dataset]:
@@ -78,12 +103,25 @@ def _kind(path: os.PathLike[str], given: type[Dataset] | str | None) -> type[Dat
     if os.path.isdir(path):
         return KINDS["Directory"]
     name = os.fspath(path).lower().removesuffix(".gz")
-    opaque = "Table" if name.endswith(_TABLES) else "Json" if name.endswith(".json") else "File"
-    return KINDS[formats.sniff(path).kind or KIND_OF.get(format_named(name) or "", opaque)]
+    if kind := formats.sniff(path).kind or KIND_OF.get(format_named(name) or ""):
+        return KINDS[kind]
+    if name.endswith(".json"):
+        return KINDS["KnowledgeGraph" if formats.scan([path], "KnowledgeGraph").form == "canonical" else "Json"]
+    # A table cannot say whether its order matters, so it is read as the weaker claim: a set.
+    return KINDS["EntitySet" if name.endswith(_TABLES) or (name.endswith(".txt") and _is_list(path)) else "File"]
+
+
+def _is_list(path: os.PathLike[str]) -> bool:
+    """As against a log, or prose."""
+    columns = formats.scan([path], "EntitySet").facts.columns
+    return any(each.candidate and each.example and " " not in each.example for each in columns)
 
 
 def _read(dataset: Dataset, reference: PathLike | None) -> Evidence:
     """Without the cache, which a look at a file should not leave behind."""
+    if dataset.kind in ASSEMBLED:
+        scan = formats.scan(dataset.paths, dataset.kind, format=dataset.format)
+        return Evidence(reading.parsed(dataset, scan), None, dataset.paths, notes=scan.notes)
     facts = formats.peek([dataset.shown], dataset.kind, reference=reference)
     if dataset.kind in ("Reference", "Intervals"):
         facts = reading.parsed(dataset, formats.scan(dataset.paths, dataset.kind, jobs=available_cores()))
@@ -91,7 +129,7 @@ def _read(dataset: Dataset, reference: PathLike | None) -> Evidence:
 
 
 def _format(dataset: Dataset) -> str:
-    if dataset.kind in OPAQUE:
+    if dataset.kind in OPAQUE | ASSEMBLED:
         return ""
     encoding = formats.sniff(dataset.paths[0])
     packed = encoding.compression != "none" and encoding.format not in ("bam", "bcf")

@@ -7,6 +7,7 @@
 | `coordinates` | the same between two `Intervals` |
 | `samples` | inputs of one kind unite; between kinds, one set contains the other; the same columns in the same order |
 | `pairing` | mates are two files, in step |
+| those of lists and graphs | see `check.lists` |
 | any | what `Requires` asks |
 
 Opaque kinds are compared only against genomic ones, and an `Unrelated` input against none.
@@ -24,9 +25,10 @@ from ligase.check import frames, references
 from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions.conversions import search
+from ligase.dimensions.namespaces import VERSIONED
 from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names, abridge
 from ligase.graph.nodes import Output
-from ligase.graph.profiles import DECLARABLE, Gap, Known, agree, value_of
+from ligase.graph.profiles import DECLARABLE, LABELS, Gap, Known, agree, value_of
 from ligase.graph.propagation import Input, related, united
 from ligase.kinds.reading import Evidence
 
@@ -37,8 +39,19 @@ _TO_MEET = {
 }
 
 
-def _unrelated(dimension: str) -> str:
+def on_purpose(dimension: str) -> str:
     return f'If they differ on purpose, annotate one of the inputs with lg.Unrelated("{dimension}").'
+
+
+def conversion(party: Input, dimension: str, wanted: object) -> str:
+    """What to write to give a list the value that is wanted, if a conversion can."""
+    row = search(dimension, party.kind)
+    if row is None:
+        return ""
+    unversioned = value_of(party.profile, dimension) == f"{wanted}{VERSIONED}"
+    table = ", mapping" if dimension == "identifier_namespace" and not unversioned else ""
+    call = row.call.format(data=party.name, target=f"{table}, to={json.dumps(str(wanted))}")
+    return f"To convert `{party.name}`:\n    {call}"
 
 
 def undeclared(join: Join, party: Input, dimension: str, why: str) -> Iterator[Problem]:
@@ -68,9 +81,9 @@ def organism(join: Join) -> Iterator[Problem]:
     values = [value_of(each.profile, "organism") for each in parties]
     if not values or (values[0] and values.count(values[0]) == len(values)):
         return
-    if {"Reads", "Reference"} <= {each.kind for each in parties}:
+    if any(each.kind == "Reads" for each in parties) and any(map(_is_genome, parties)):
         for party in parties:
-            if party.kind in ("Reads", "Reference") and not isinstance(party.profile.get("organism"), Known):
+            if (party.kind == "Reads" or _is_genome(party)) and not isinstance(party.profile.get("organism"), Known):
                 yield from undeclared(join, party, "organism", "An aligner would not notice the wrong genome.")
     known = _lists_of_references_united([each for each in parties if value_of(each.profile, "organism")])
     for one, other in references.disagreements(known, "organism"):
@@ -81,7 +94,14 @@ def organism(join: Join) -> Iterator[Problem]:
         lists = ", and ".join(f"`{party.name}` also lists {abridge(names)}" for party, names in extra)
         advice = f"{lists}." if mine.keys & theirs.keys else "Pass the data of one organism, under one spelling."
         parts = [(one, str(mine)), (other, str(theirs))]
-        yield join.problem("organism", "different organisms", parts, f"{advice} {_unrelated('organism')}")
+        yield join.problem("organism", "different organisms", parts, f"{advice} {on_purpose('organism')}")
+
+
+def _is_genome(party: Input) -> bool:
+    """A reference, or what a step made of one whose organism is known, such as an aligner's index."""
+    if party.kind in ("Directory", "File"):
+        return bool(value_of(party.profile, "organism")) and "reference" in party.profile
+    return party.kind == "Reference"
 
 
 def _lists_of_references_united(parties: list[Input]) -> list[Input]:
@@ -122,7 +142,7 @@ def samples(join: Join) -> Iterator[Problem]:
         if not ({one.kind, other.kind} <= OPAQUE or mine.keys <= theirs.keys or theirs.keys <= mine.keys):
             own, others = abridge(mine.without(theirs)), abridge(theirs.without(mine))
             advice = f"Only `{one.name}` has {own}, and only `{other.name}` has {others}."
-            remedy = f"{advice if mine.keys & theirs.keys else 'Pass the data of one sample.'} {_unrelated('samples')}"
+            remedy = f"{advice if mine.keys & theirs.keys else 'Pass the data of one sample.'} {on_purpose('samples')}"
             yield join.problem("samples", "different samples", [(one, str(mine)), (other, str(theirs))], remedy)
 
 
@@ -202,6 +222,8 @@ def _unmet(join: Join, party: Input, dimension: str, entry: Known, asks: str, wa
     remedy = _TO_MEET.get(dimension, "Pass data that meets the requirement.")
     if dimension == "contig_naming" and wanted != "accession" and (row := search(dimension, party.kind)):
         remedy = f"To convert it:\n    {row.call.format(data=party.name, target=f', to={json.dumps(wanted)}')}"
+    if dimension in LABELS:
+        remedy = conversion(party, dimension, wanted) or remedy
     unsorted = dimension == "sort_order" and entry.value == "unsorted"
     title = "the records are not sorted" if unsorted else f"wrong {dimension.replace('_', ' ')}"
     problem = join.problem(dimension, title, [(party, f"{entry.value} ({entry.basis})")], remedy)

@@ -5,6 +5,7 @@ Usage:
 
 Options:
   --kind=KIND        Read the files as this kind, such as Intervals.
+  --column=NAME      The column that holds a list's identifiers.
   --reference=FASTA  What a CRAM is decoded against.
 """
 
@@ -20,7 +21,7 @@ def main(args: Namespace) -> int:
     found, status = [], 0
     for path in args.file:
         try:
-            found.append(inspect(path, kind=args.kind, reference=args.reference))
+            found.append(inspect(path, kind=args.kind, reference=args.reference, column=args.column))
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
             status = error.status

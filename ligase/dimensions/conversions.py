@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ligase.dimensions.values import MOLECULES
+
 
 class Conversion(NamedTuple):
     name: str
@@ -10,6 +12,8 @@ class Conversion(NamedTuple):
     kinds: frozenset[str]
     call: str
     """What to write, where `{data}` is the input to convert and `{target}` the argument that says what to match."""
+    to: str | None = None
+    """The parameter, if any, whose value is what the output has on that dimension."""
 
 
 CONVERSIONS = {
@@ -27,6 +31,15 @@ CONVERSIONS = {
             frozenset({"Variants", "Intervals"}),
             'lg.liftover({data}, lg.file("{old}To{new}.over.chain.gz"){target})',
         ),
+        *(
+            Conversion(name, "identifier_namespace", frozenset({kind}), f"lg.{name}({{data}}{{target}})", "to")
+            for name, kind in (
+                ("map_identifiers", "EntitySet"),
+                ("map_ranked_identifiers", "RankedList"),
+                ("fan_out_ranked_identifiers", "RankedList"),
+            )
+        ),
+        Conversion("standardize", "representation", MOLECULES, "lg.chem.standardize({data}{target})", "to"),
     )
 }
 

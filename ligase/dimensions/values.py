@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ligase.dimensions import namespaces, representation
 from ligase.errors import UsageError
 
 ZERO_BASED = "0-based half-open"
@@ -144,9 +145,15 @@ class Dimension(NamedTuple):
 OPAQUE = frozenset({"Table", "Json", "File", "Directory", "ResistanceReport"})
 POSITIONED = frozenset({"Alignment", "Variants", "Intervals"})
 _PLACED = POSITIONED | OPAQUE | {"Reference"}
+GENE_LISTS = frozenset({"EntitySet", "RankedList"})
+MOLECULES = frozenset({"MoleculeSet", "MoleculeRanking"})
+RANKED = frozenset({"RankedList", "MoleculeRanking"})
+LISTS = GENE_LISTS | MOLECULES
+ASSEMBLED = LISTS | {"KnowledgeGraph"}
+"""The kinds that name things, where the rest place them on a genome."""
 
 DIMENSIONS = {
-    "organism": Dimension(_PLACED | {"Reads"}, lambda value: Names.caseless(_texts(value))),
+    "organism": Dimension(_PLACED | {"Reads"} | ASSEMBLED - MOLECULES, lambda value: Names.caseless(_texts(value))),
     # Reads have no positions: those drawn from an alignment to one genome are rightly aligned to another.
     "reference": Dimension(_PLACED, None),
     "build": Dimension(_PLACED, _text),
@@ -156,6 +163,12 @@ DIMENSIONS = {
     "samples": Dimension(POSITIONED | OPAQUE | {"Reads"}, lambda value: Names.exact(_texts(value))),
     "pairing": Dimension(frozenset({"Reads", "Alignment"}), _one_of({PAIRED: "paired", SINGLE: "single"})),
     "sort_order": Dimension(POSITIONED, _one_of({"coordinate": "", "queryname": "name", "unsorted": ""})),
+    "identifier_namespace": Dimension(ASSEMBLED - MOLECULES, lambda value: namespaces.spelt(_text(value))),
+    "representation": Dimension(MOLECULES, representation.read),
+    "subject": Dimension(ASSEMBLED, _text),
+    "release": Dimension(ASSEMBLED, lambda value: _text(str(value) if type(value) is int else value)),
+    # Letter case counts here: two objects in a bucket may differ by nothing else.
+    "source_set": Dimension(frozenset({"KnowledgeGraph"}), lambda value: Names.exact(_texts(value))),
 }
 FACETS = {"reference": ("reference", "build", "frame", "contig_naming")}
 """The dimensions that go where another goes, when that one is deferred, converted or unrelated."""

@@ -1,6 +1,6 @@
 """What reading a file tells: its encoding, what it is about, and its digests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -53,6 +53,28 @@ class Mismatch(NamedTuple):
     second: str | None
 
 
+class Column(NamedTuple):
+    """One column of a list. Of a column of measurements only the name is known."""
+
+    name: str
+    candidate: bool = False
+    """Whether it may be the one that holds the identifiers."""
+    example: str = ""
+    shape: str | None = None
+    """The namespace whose shape all its cells have."""
+    why: str | None = None
+    """Why that does not settle its namespace."""
+    species: str = ""
+    """What all its Ensembl identifiers start with, such as `ENSMUS`."""
+    blank: int = 0
+    repeats: int = 0
+    """How many rows repeat an earlier one's cell."""
+    repeated: Sequence[str] = ()
+    eaten_rows: int = 0
+    eaten: Sequence[str] = ()
+    """The first of the dates and the rounded numbers that a spreadsheet made of identifiers."""
+
+
 class Facts(NamedTuple):
     """What a file says about itself, and what its records show."""
 
@@ -77,6 +99,11 @@ class Facts(NamedTuple):
     """A bounded sample of a VCF's `REF` alleles, from its first records."""
     offsets: tuple[tuple[int, int], ...] = ()
     """For `read_bases`: places to resume reading a FASTA, each as the bases and the inflated bytes before it."""
+    columns: tuple[Column, ...] = ()
+    stated: tuple[tuple[str, str], ...] = ()
+    """The dimensions that a list gives on lines above its header."""
+    sources: tuple[str, ...] = ()
+    """All that a knowledge graph names."""
 
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults, in types that JSON holds."""
@@ -104,6 +131,9 @@ _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     "contigs": _dictionary,
     "extents": lambda rows: tuple(map(Extent._make, rows)),
     "samples": tuple,
+    "columns": lambda rows: tuple(Column._make(tuple(x) if isinstance(x, list) else x for x in row) for row in rows),
+    "stated": lambda rows: tuple(map(tuple, rows)),
+    "sources": tuple,
     "mates": Mismatch._make,
     "alleles": lambda rows: tuple(map(Allele._make, rows)),
     "offsets": lambda rows: tuple(map(tuple, rows)),

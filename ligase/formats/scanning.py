@@ -9,12 +9,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from threading import Event
 from typing import NamedTuple
 
+from ligase._fast.sorter import DEFAULT_MEMORY
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.errors import Cancelled, InputError, UsageError
-from ligase.formats import bam, fasta, fastq, intervals, opaque, report, vcf
+from ligase.formats import bam, fasta, fastq, graphs, intervals, lists, opaque, report, vcf
 from ligase.formats.digest import Field, digest_of
 from ligase.formats.encoding import KIND_OF, format_named, identify
 from ligase.formats.facts import Encoding, Facts, Scan
@@ -35,6 +37,8 @@ _READERS: dict[str, Callable[[Sequence[Source], Reading], Facts]] = {
     "gtf": intervals.read_gff,
     "table": opaque.read_table,
     "report": report.read,
+    "graph": graphs.read,
+    **{kind: partial(lists.read, kind) for kind in lists.FAMILIES},
 }
 _DECODED = ("sam", "cram", "bcf")
 _EXPECTED = {
@@ -44,9 +48,14 @@ _EXPECTED = {
     "Reference": "FASTA",
     "Intervals": "BED, GFF3 or GTF",
 }
-KINDS = (*_EXPECTED, "ResistanceReport", "Table", "File", "Directory")
-_TABULAR = {"Table": "table", "ResistanceReport": "report"}
-"""The kinds that are read as one format, whatever their content looks like."""
+_ONE_FORMAT = {
+    **{kind: (kind, ".tsv") for kind in lists.FAMILIES},
+    "KnowledgeGraph": ("graph", ".json"),
+    "ResistanceReport": ("report", ".tsv"),
+    "Table": ("table", ".tsv"),
+}
+"""The kinds that are read as one format, whatever their content looks like; and their suffixes."""
+KINDS = (*_EXPECTED, *_ONE_FORMAT, "Json", "File", "Directory")
 _FORMAT_WHEN_EMPTY = {"Reads": "fastq", "Reference": "fasta", "Intervals": "bed"}
 _EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
@@ -80,6 +89,7 @@ def scan(
     reference: PathLike | None = None,
     spill: os.PathLike[str] | None = None,
     cancel: Event | None = None,
+    sort_memory: int = DEFAULT_MEMORY,
 ) -> Scan:
     """One full pass. It refuses no content: a file that will not parse has the form `bytes`, and a note saying why."""
 
@@ -87,7 +97,8 @@ def scan(
         if cancel and cancel.is_set():
             raise Cancelled("hashing was stopped")
 
-    result = examine(paths, kind, Options(jobs, format=format, reference=reference, spill=spill, watch=watch))
+    options = Options(jobs, format=format, reference=reference, sort_memory=sort_memory, spill=spill, watch=watch)
+    result = examine(paths, kind, options)
     if result.fault:
         with suppress(InputError):  # what the header says still holds, and the checker can use it
             facts = peek(paths, kind, format=format, reference=reference)
@@ -100,7 +111,7 @@ def peek(
     paths: Sequence[PathLike], kind: str, *, format: str | None = None, reference: PathLike | None = None
 ) -> Facts:
     """What the header and the first records say, in a time that does not grow with the file."""
-    if kind in ("File", "Directory"):
+    if kind in ("File", "Json", "Directory"):
         return Facts()
     with ExitStack() as stack:
         read = _open_and_read(paths, kind, Options(sampling=True, format=format, reference=reference), stack)
@@ -118,8 +129,8 @@ def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Ex
     """Read the files of one dataset as `kind`, or as whatever the first is."""
     if kind == "Directory" or (kind is None and paths[0] != "-" and os.path.isdir(paths[0])):
         return _examine_folder(paths[0], options)
-    if kind == "File" and len(paths) == 1:
-        return _examine_file(paths[0], options)
+    if kind in ("File", "Json") and len(paths) == 1:
+        return _examine_file(paths[0], kind, options)
     with ExitStack() as stack:
         kind, files, encodings, reading, facts, fault = _open_and_read(paths, kind, options, stack)
         as_bytes = kind == "File" or fault
@@ -144,9 +155,9 @@ def _open_and_read(paths: Sequence[PathLike], kind: str | None, options: Options
     encodings = [identify(source, file.name, options.format) for source, file in zip(sources, files, strict=True)]
     named = options.format or (None if encodings[0].kind else format_named(files[0].name))
     kind = kind or encodings[0].kind or (encodings[0].format == "empty" and KIND_OF.get(named or "")) or "File"
-    if kind in _TABULAR:
-        compression = sources[0].compression
-        encodings = [Encoding(_TABULAR[kind], compression, kind, ".tsv" if compression == "none" else ".tsv.gz")]
+    if kind in _ONE_FORMAT:
+        (format, suffix), compression = _ONE_FORMAT[kind], sources[0].compression
+        encodings = [Encoding(format, compression, kind, suffix if compression == "none" else f"{suffix}.gz")]
     if len(files) > options.jobs and not all(file.regular for file in files):
         options = options._replace(jobs=len(files))  # one writer may be feeding both, and block on either
     reading, facts = Reading(options), Facts()
@@ -167,11 +178,11 @@ def _scan_of_bytes(
     return Scan(kind, tuple(encodings), raw, "bytes", canonical, layout, None, notes, Facts())
 
 
-def _examine_file(path: PathLike, options: Options) -> Examined:
+def _examine_file(path: PathLike, kind: str, options: Options) -> Examined:
     with Opened(path, hashing=True, watch=options.watch) as file:
         raw = file.raw_digest()
     meaning = [("bytes", bytes.fromhex(raw))]
-    return Examined(_scan_of_bytes("File", [Encoding("unknown", "none", None, "")], (raw,), meaning), meaning, [], None)
+    return Examined(_scan_of_bytes(kind, [Encoding("unknown", "none", None, "")], (raw,), meaning), meaning, [], None)
 
 
 def _examine_folder(folder: PathLike, options: Options) -> Examined:

@@ -2,10 +2,13 @@
 
 It takes TSV, CSV, semicolons and workbooks, gzipped or not, and passes over what surrounds a table as people save it:
 a byte-order mark, title rows, blank rows, empty columns at either side, and spaces around cells. Cells stay text.
+
+`read` is the definition. `clean` gives the same table as one text, and leaves a long one's rows to a kernel.
 """
 
 from __future__ import annotations
 
+import codecs
 import csv
 import datetime
 import io
@@ -16,6 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from ligase._fast import rows as kernel
 from ligase.errors import InputError
 from ligase.formats.files import PathLike
 from ligase.formats.lines import opened
@@ -23,12 +27,16 @@ from ligase.formats.lines import opened
 VERSION = 1
 """Moves when a file may be read differently, so that what was remembered of it is not used."""
 
+LARGEST = 4 << 30
+"""The most bytes of a table, which is read into memory."""
+
 _WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _DELIMITERS = "\t,;|"
 _SAMPLED_ROWS = 60
 _MOST_TITLE_ROWS = 30
+_JUDGED_LINES = 400
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
-_COMMA_NUMBER = re.compile(r"([-+]?\d+(,\d+)?([eE][-+]?\d+)?|NA|NaN|-?Inf)?")
+_COMMA_NUMBER = re.compile(r"(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?|NA|NaN|-?Inf)?")
 _BREAKS = re.compile(r"\s*[\t\r\n]\s*")
 
 IsHeader = Callable[[list[str]], bool]
@@ -46,18 +54,33 @@ def read(path: PathLike, *, sheet: str | None = None, is_header: IsHeader | None
     A caller that can tell the header says so with `is_header`; if no row satisfies it, the likeliest comes first.
     One that needs several `columns` lets spaces separate them, where nothing else does.
     """
-    name = os.fspath(path)
+    return _read(os.fspath(path), contents(path), sheet, is_header, columns)
+
+
+def contents(path: PathLike) -> bytes:
+    """A file's bytes, inflated."""
+    parts: list[bytes] = []
     with opened(path) as file:
-        data = file.read()
-    if data.startswith(_WORKBOOKS):
+        while part := file.read(64 << 20):
+            parts.append(part)
+            if sum(map(len, parts)) > LARGEST:
+                raise InputError(f"{os.fspath(path)} is over the limit of {LARGEST >> 30} GiB for a table. Split it.")
+    return b"".join(parts)
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith(_WORKBOOKS)
+
+
+def _read(name: str, data: bytes, sheet: str | None, is_header: IsHeader | None, columns: int) -> list[Row]:
+    if is_workbook(data):
         rows, delimiter = _worksheet(name, data, sheet, is_header), ""
     elif sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}.")
     else:
         rows, delimiter = _delimited(name, _text(name, data), is_header, columns)
-    rows = _squared(
-        name, _without_title([row for row in rows if any(row.cells)], is_header), ragged=delimiter in ("\t", "")
-    )
+    rows = _without_title([row for row in rows if any(row.cells)], is_header)
+    _square(name, rows, ragged=delimiter in ("\t", ""))
     if delimiter == ";":
         _mend_decimal_commas(rows)
     return rows
@@ -67,9 +90,62 @@ def as_tsv(rows: Iterable[Row]) -> bytes:
     return "".join("\t".join(row.cells) + "\n" for row in rows).encode()
 
 
+def clean(name: str, data: bytes, *, sheet: str | None = None) -> tuple[int, bytes]:
+    """The number of the table's first row, and its rows as TSV."""
+    if sheet is None and not is_workbook(data) and (found := _cleaned_quickly(name, utf8(name, data))):
+        return found
+    rows = _read(name, data, sheet, None, 1)
+    return rows[0].number if rows else 1, as_tsv(rows)
+
+
+def first_lines(data: bytes, count: int) -> bytes:
+    end = 0
+    for _ in range(count):
+        end = data.find(b"\n", end) + 1 or len(data)
+    return data[:end]
+
+
+def _cleaned_quickly(name: str, data: bytes) -> tuple[int, bytes] | None:
+    """The first lines are read in full, and show the table's form. None unless every other line has that form."""
+    head = first_lines(data, _JUDGED_LINES)
+    if len(head) == len(data):
+        return None
+    delimiter, text = _delimiter(head.decode(), None, 1)
+    try:
+        rows = _without_title([row for row in _parsed(text, delimiter) if any(row.cells)], None)
+    except csv.Error:
+        # A TSV whose quotes are just text is so throughout, and the kernel would take them off.
+        return None
+    if len(rows) < _SAMPLED_ROWS + _MOST_TITLE_ROWS or not delimiter.isascii():
+        return None
+    margin, least = _square(name, rows, ragged=delimiter == "\t")
+    rest = kernel.tidy(data, len(head), ord(delimiter), margin, len(rows[0].cells), least)
+    if rest is None:
+        return None
+    table = as_tsv(rows) + rest
+    for column in range(len(rows[0].cells)) if delimiter == ";" and b"," in table else ():
+        if all(_COMMA_NUMBER.fullmatch(row.cells[column]) for row in rows[1:]):
+            table = _with_decimal_points(table, column)
+    return rows[0].number, table
+
+
+def _with_decimal_points(table: bytes, column: int) -> bytes:
+    first, _, cells = kernel.columns(table, [column])[0].partition(b"\n")
+    if b"," not in first + cells or not re.fullmatch(rf"(?:{_COMMA_NUMBER.pattern}\n)*+".encode(), cells):
+        return table
+    first = first.replace(b",", b".") if _COMMA_NUMBER.fullmatch(first.decode()) else first
+    return kernel.with_column(table, column, first + b"\n" + cells.replace(b",", b"."))
+
+
+def utf8(name: str, data: bytes) -> bytes:
+    """A text file's bytes, as UTF-8 with no byte-order mark."""
+    return data if data.isascii() and b"\0" not in data else _text(name, data).encode()
+
+
 def _text(name: str, data: bytes) -> str:
     try:
-        text = data.decode("utf-8-sig")
+        # Excel's "Unicode Text" and PowerShell's `>` write UTF-16, and always mark it.
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
     else:
@@ -126,7 +202,8 @@ def _fit(text: str, delimiter: str, is_header: IsHeader | None) -> tuple[bool, f
     return headed, (widths.total() if delimiter == "\t" else count) / len(rows), delimiter == "\t", width
 
 
-def _delimited(name: str, text: str, is_header: IsHeader | None, columns: int) -> tuple[list[Row], str]:
+def _delimiter(text: str, is_header: IsHeader | None, columns: int) -> tuple[str, str]:
+    """What separates the cells, and the text without any line that says so."""
     if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         delimiter, text = hint[1], text[hint.end() :]
     else:
@@ -138,6 +215,11 @@ def _delimited(name: str, text: str, is_header: IsHeader | None, columns: int) -
             # R's write.table separates quoted cells by spaces.
             spaced = (columns > 1 or start.startswith('"')) and _fit(start, " ", is_header)[1] >= 0.5
             delimiter = " " if spaced else "\t"
+    return delimiter, text
+
+
+def _delimited(name: str, text: str, is_header: IsHeader | None, columns: int) -> tuple[list[Row], str]:
+    delimiter, text = _delimiter(text, is_header, columns)
     try:
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
         return _rows(text, delimiter), delimiter
@@ -217,16 +299,19 @@ def _is_title(row: Row, below: list[Row]) -> bool:
     return not (width == 2 and len(row.cells) == 1 and " " not in row.cells[0] and _NUMBER.fullmatch(body[0].cells[-1]))
 
 
-def _squared(name: str, rows: list[Row], ragged: bool) -> list[Row]:
-    """A row may be longer than the header only where that cannot be a separator left unquoted in a cell."""
+def _square(name: str, rows: list[Row], ragged: bool) -> tuple[int, int]:
+    """Give the rows one width. Returns the empty columns cut from the left, and the cells that each row had to have.
+
+    A row may be longer than the header only where that cannot be a separator left unquoted in a cell.
+    """
     if not rows:
-        return rows
+        return 0, 0
     header, *body = rows
     spans = [_span(row.cells) for row in body]
-    width = len(header.cells)
+    width, least = len(header.cells), 0
     if body and max(spans) == width + 1 and all(len(row.cells) > width for row in body):
         header.cells.insert(0, "")  # R gives the column of row names no header
-        width += 1
+        width = least = width + 1
     for row, span in zip(body, spans, strict=True):
         if span > width and not ragged:
             raise InputError(
@@ -238,7 +323,7 @@ def _squared(name: str, rows: list[Row], ragged: bool) -> list[Row]:
     for row in rows:
         if margin or len(row.cells) != width:
             row.cells[:] = (row.cells + [""] * width)[margin:width]
-    return rows
+    return margin, least
 
 
 def _mend_decimal_commas(rows: list[Row]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import fields, is_dataclass
@@ -73,7 +74,7 @@ def _source(spec: InputSpec, value: object) -> Source:
         raise ValueError("was given another step's input. Steps are wired together outside any step's body")
     remedy = ""
     if isinstance(value, str | PathLike):
-        remedy = f". Load it first: lg.{spec.kinds[0].lower()}({str(value)!r})"
+        remedy = f". Load it first: lg.{re.sub('(?<=.)(?=[A-Z])', '_', spec.kinds[0]).lower()}({str(value)!r})"
     elif names := getattr(value, "_fields", None):
         remedy = f". Choose one of its outputs: .{', .'.join(names)}"
     elif isinstance(value, Iterable):

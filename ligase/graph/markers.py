@@ -41,7 +41,11 @@ class Requires(Marker):
 class Gives(Marker):
     """What an output is, in place of what it would inherit. A file that refutes it fails the step."""
 
-    def __init__(self, **dimensions: object) -> None:
+    def __init__(self, *, column: str | None = None, **dimensions: object) -> None:
+        """`column` is the heading under which a list has its identifiers."""
+        if not isinstance(column, str | None):
+            raise StepDefinitionError(f"in Gives(...), column= takes a heading, not {column!r}.")
+        self.column = column
         deferred = [name for name, value in dimensions.items() if value is Deferred or isinstance(value, Deferred)]
         self.dimensions = dict.fromkeys(sorted(_names("Gives", deferred)), Deferred) | _read(
             "Gives", {name: value for name, value in dimensions.items() if name not in deferred}

@@ -8,8 +8,9 @@ from itertools import pairwise
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
-from ligase.dimensions.values import PAIRED, SINGLE
+from ligase.dimensions.values import LISTS, PAIRED, SINGLE
 from ligase.errors import StepDefinitionError, UsageError
+from ligase.formats.lists import COLUMN
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.template import Placeholder
 from ligase.kinds.datasets import KINDS, Dataset, common
@@ -108,13 +109,15 @@ class Node:
 class Output:
     """One output of a node: a file that will exist, standing where the step's signature promises its kind."""
 
-    __slots__ = ("_paired", "field", "kind", "meta", "node", "sample")
+    __slots__ = ("_paired", "field", "heading", "kind", "meta", "node", "sample")
 
     node: Node
     field: str
     kind: str
     sample: str | None
     meta: Mapping[str, str]
+    heading: str | None
+    """For a list, the column that its step names; or else its first input's, which counts if the file has it."""
     _paired: bool | None
 
     def __new__(cls, node: Node, field: str = "") -> Output:
@@ -126,7 +129,16 @@ class Output:
         output.node, output.field, output.kind = node, field, node.step.outputs[field].kind
         output.sample, output.meta = node.sample, node.meta
         output._paired = None if output.kind in ("Reads", "Alignment") else False
+        output.heading = node.step.outputs[field].column
+        if output.heading is None and output.kind in LISTS:
+            output.heading = next((source.heading for _, _, source in node.edges() if source.kind in LISTS), None)
         return output
+
+    @property
+    def format(self) -> str | None:
+        """What its file is to be read with: the name of a list's column shows that its first row is a header."""
+        column = self.node.step.outputs[self.field].column
+        return None if column is None else COLUMN + column
 
     @property
     def suffix(self) -> str:
@@ -192,7 +204,10 @@ def _mates_in(code: CodeType | None, field: str) -> tuple[bool, bool]:
 
 def view(source: Source, name: str, paths: tuple[Any, ...] = ()) -> Dataset:
     """A source as a step's body sees it, under the parameter `name`."""
-    return KINDS[source.kind].of(paths=paths, sample=source.sample, meta=source.meta, paired=source.paired, shown=name)
+    seen = KINDS[source.kind].of(paths=paths, sample=source.sample, meta=source.meta, paired=source.paired, shown=name)
+    if source.kind in LISTS:
+        vars(seen).update(format=source.format, heading=source.heading)
+    return seen
 
 
 def handle(value: object) -> Output:

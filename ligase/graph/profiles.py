@@ -132,7 +132,9 @@ _READERS: dict[str, Callable[[str, Facts, str | None], Finding]] = {
     "pairing": _pairing,
     "sort_order": _sort_order,
 }
-DECLARABLE = ("organism", "build", "frame", "samples")
+LABELS = ("identifier_namespace", "representation", "subject", "release", "source_set")
+"""The dimensions that only lists and graphs have."""
+DECLARABLE = ("organism", "build", "frame", "samples", *LABELS)
 """The dimensions that a file may not record, and that the user can then supply."""
 
 

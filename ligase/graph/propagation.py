@@ -5,22 +5,39 @@
 | `Reference` | organism | contigs: it is a new reference, with no frame |
 | `Reads` | organism, samples | |
 | `Alignment`, `Variants`, `Intervals` | organism, reference, samples | sort order, column order |
+| lists, graphs | all that the kind has, but for what a conversion crosses | what no input had |
 | opaque kinds | organism, reference, samples; unknown where the inputs conflict | |
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ligase.dimensions import genomes
-from ligase.dimensions.values import DIMENSIONS, FACETS, ONE_BASED, OPAQUE, PAIRED, SINGLE, Genome, Names
+from ligase.dimensions.conversions import CONVERSIONS
+from ligase.dimensions.values import (
+    ASSEMBLED,
+    DIMENSIONS,
+    FACETS,
+    ONE_BASED,
+    OPAQUE,
+    PAIRED,
+    SINGLE,
+    Genome,
+    Names,
+    declare,
+)
+from ligase.errors import UsageError
 from ligase.formats.facts import Facts
+from ligase.graph import lists
 from ligase.graph.markers import Deferred
 from ligase.graph.nodes import Output, Source
 from ligase.graph.profiles import (
     COORDINATES,
     DECLARABLE,
+    LABELS,
     Gap,
     Known,
     Profile,
@@ -30,9 +47,10 @@ from ligase.graph.profiles import (
     with_statements,
 )
 from ligase.graph.signature import InputSpec
+from ligase.kinds.datasets import KINDS
 
 _PLACE = FACETS["reference"]
-_HAS = {kind: {n for n, row in DIMENSIONS.items() if kind in row.kinds} for kind in DIMENSIONS["organism"].kinds}
+_HAS = {kind: {n for n, row in DIMENSIONS.items() if kind in row.kinds} for kind in KINDS}
 _LATER = "it is not known until the step has run"
 
 
@@ -124,16 +142,32 @@ def _place(inputs: Sequence[Input], output: Output) -> Profile:
     return place
 
 
+def _labels(inputs: Sequence[Input], output: Output) -> Profile:
+    node, later = output.node, Gap(_LATER, output, pending=True)
+    profile: Profile = {}
+    for name in _HAS[output.kind].intersection(LABELS):
+        entry = _same(inputs, name, output)
+        # What no input states, the file may yet show.
+        profile[name] = entry if isinstance(entry, Known) or (entry and name in ("subject", "release")) else later
+    if node.step.conversion and (row := CONVERSIONS[node.step.conversion]).crosses in profile:
+        profile[row.crosses] = later
+        with suppress(UsageError):  # the step's own body says what is wrong with it
+            profile[row.crosses] = Known(declare(row.crosses, node.params.get(row.to or "")), output, f"{row.to}=")
+    return profile
+
+
 def predict(output: Output, inputs: Sequence[Input], refused: Collection[str] = ()) -> Profile:
     """The profile of an output that is not yet written. `refused` dimensions are left open, to be reported once."""
     kind, step = output.kind, output.node.step
     has, later = _HAS[kind], Gap(_LATER, output, pending=True)
     profile: Profile = {}
-    if organism := _organism(inputs, output):
+    if "organism" in has and (organism := _organism(inputs, output)):
         profile["organism"] = organism
     if "samples" in has and (samples := _samples(inputs, output)):
         profile["samples"] = samples
-    if kind == "Reference":
+    if kind in ASSEMBLED:
+        profile.update(_labels(inputs, output))
+    elif kind == "Reference":
         profile.update(reference=later, build=later, contig_naming=later)
     elif step.conversion and "reference" in has:
         targets = [each for each in inputs if each.kind == "Reference"]
@@ -183,6 +217,8 @@ def _coordinates(output: Output) -> Known | None:
 
 def correct(output: Output, predicted: Profile, facts: Facts, format: str | None) -> tuple[Profile, list[str]]:
     """The profile of a written output, and the dimensions on which the file refutes its step's `Gives`."""
+    if output.kind in ASSEMBLED:
+        return lists.written(output, predicted, facts)
     profile = {} if output.kind in OPAQUE else shown_by(output, facts, format)
     gives = {
         name: value for name, value in output.node.step.outputs[output.field].gives.items() if value is not Deferred

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from ligase.dimensions.values import DIMENSIONS
+from ligase.dimensions.values import DIMENSIONS, LISTS
 from ligase.errors import StepDefinitionError
 from ligase.graph.markers import AnyOrder, CoreCount, Deferred, Exact, Gives, Indexed, Marker, Requires, Unrelated
 from ligase.kinds.datasets import KINDS, Dataset
@@ -38,6 +38,7 @@ class InputSpec:
 class OutputSpec:
     kind: str
     gives: Mapping[str, Any]
+    column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +150,10 @@ def _output(what: str, annotation: Any) -> OutputSpec:
         )
     gives = {k: v for marker in shape.markers if isinstance(marker, Gives) for k, v in marker.dimensions.items()}
     _applicable(what, "Gives", gives, shape.kinds)
-    return OutputSpec(shape.kinds[0], gives)
+    column = next((each.column for each in shape.markers if isinstance(each, Gives) and each.column is not None), None)
+    if column is not None and shape.kinds[0] not in LISTS:
+        raise StepDefinitionError(f"{what} has Gives(column=...), but only a list has a column of identifiers.")
+    return OutputSpec(shape.kinds[0], gives, column)
 
 
 def _hints(owner: Any, name: str, namespace: Mapping[str, Any]) -> dict[str, Any]:

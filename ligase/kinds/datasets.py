@@ -6,8 +6,10 @@ with, it has no files, since they may not exist yet. Inside a `write` function i
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import io
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -16,6 +18,7 @@ from ligase.notes import Note
 
 if TYPE_CHECKING:
     from ligase.formats.facts import Facts
+    from ligase.formats.listing import Listing
 
 
 class Columns(dict[str, str]):
@@ -77,7 +80,9 @@ class Dataset:
     declared: Mapping[str, Any] = _NOTHING
     """The dimensions that its loader was given."""
     format: str | None = None
-    """`bed`, `gff` or `gtf`, where the loader was told."""
+    """`bed`, `gff` or `gtf`, where the loader was told. For a list, how its file is to be read."""
+    heading: str | None = None
+    """Of the column that a list's identifiers are expected in."""
     reference: Reference | None = None
     """What a CRAM is decoded against."""
     parts: tuple[Self, ...] = ()
@@ -124,7 +129,7 @@ class Dataset:
 
     @property
     def _identity(self) -> tuple[object, ...]:
-        return (self.kind, self.paths, self.sample, self.listed, self.format, self.reference, self.parts)
+        return (self.kind, self.paths, self.sample, self.listed, self.format, self.heading, self.reference, self.parts)
 
     def __hash__(self) -> int:
         return self.paths[0].__hash__() if self.paths else 0
@@ -213,6 +218,74 @@ class Intervals(Dataset):
         return split(self, n)
 
 
+class Listed(Dataset):
+    """A table with an identifier in each row. What is here reads the file, so it is for `write` functions."""
+
+    suffix = ".tsv"
+
+    @cached_property
+    def listing(self) -> Listing:
+        """The whole table as clean text, however it was written."""
+        from ligase.formats import lists, table
+
+        return lists.parse(self.kind, self.shown, table.contents(self.path), self.format)
+
+    @cached_property
+    def column(self) -> str:
+        """The heading of the identifiers' column."""
+        from ligase.formats import listing, lists
+
+        header = self.listing.header
+        place = listing.choose(header, listing.candidates(self.listing, lists.FAMILIES[self.kind]), self.heading)
+        if place is None:
+            raise UsageError(f"which column of {self.shown} holds the identifiers? It has {', '.join(header)}.")
+        return header[place]
+
+    def identifiers(self) -> list[str]:
+        """In the order of the rows. Blanks, such as `NA`, are left out."""
+        from ligase.formats.listing import MISSING
+
+        (cells,) = self.listing.cells(self.listing.header.index(self.column))
+        blanks = frozenset(MISSING)
+        return [cell for cell in cells.decode().split("\n") if cell not in blanks]
+
+    def rows(self) -> Iterator[dict[str, str]]:
+        """Each row's cells, by heading."""
+        for line in io.BytesIO(self.listing.body):
+            yield dict(zip(self.listing.header, line[:-1].decode().split("\t"), strict=True))
+
+
+class EntitySet(Listed):
+    """Genes, transcripts or proteins, in no order."""
+
+    kind = "EntitySet"
+
+
+class RankedList(Listed):
+    """Genes, transcripts or proteins, whose rank is their row."""
+
+    kind = "RankedList"
+
+
+class MoleculeSet(Listed):
+    """Compounds, in no order."""
+
+    kind = "MoleculeSet"
+
+
+class MoleculeRanking(Listed):
+    """Compounds, whose rank is their row."""
+
+    kind = "MoleculeRanking"
+
+
+class KnowledgeGraph(Dataset):
+    """Nodes and edges, with the sources that they came from: JSON."""
+
+    kind = "KnowledgeGraph"
+    suffix = ".json"
+
+
 class Table(Dataset):
     """Rows in order. A user's table reaches steps as UTF-8 TSV."""
 
@@ -256,5 +329,8 @@ class Directory(Dataset):
 
 KINDS: dict[str, type[Dataset]] = {
     kind.kind: kind
-    for kind in (Reference, Reads, Alignment, Variants, Intervals, ResistanceReport, Table, Json, File, Directory)
+    for kind in (
+        *(Reference, Reads, Alignment, Variants, Intervals, ResistanceReport, Table, Json, File, Directory),
+        *(EntitySet, RankedList, MoleculeSet, MoleculeRanking, KnowledgeGraph),
+    )
 }

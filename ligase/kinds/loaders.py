@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json as jsonlib
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 from ligase import settings
 from ligase.dimensions.values import OPAQUE, Names, declare
 from ligase.errors import InputError, UsageError
+from ligase.formats import table as tables
 from ligase.formats.files import PathLike, unreadable
 from ligase.kinds import filenames, reading, scans
 from ligase.kinds.datasets import (
@@ -54,7 +56,7 @@ def locate(path: object, *, folder: bool = False) -> Path:
     return found
 
 
-def _load(kind: type[Kind], *paths: PathLike, **fields: Any) -> Kind:
+def load(kind: type[Kind], *paths: PathLike, **fields: Any) -> Kind:
     located = tuple(locate(path, folder=kind is Directory) for path in paths)
     dataset = kind(located, shown=os.fspath(paths[0]), loaded_at=str(caller()), **fields)
     if kind.kind not in OPAQUE:
@@ -74,7 +76,7 @@ def reference(
     path: PathLike, *, organism: Words = None, build: str | None = None, frame: str | tuple[str, int] | None = None
 ) -> Reference:
     """A FASTA. `frame` names what it is numbered along, and which base of that is its first: `("K03455", 2085)`."""
-    return _load(Reference, path, declared=declarations(organism=organism, build=build, frame=frame))
+    return load(Reference, path, declared=declarations(organism=organism, build=build, frame=frame))
 
 
 def reads(r1: PathLike, r2: PathLike | None = None, *, organism: Words = None, sample: str | None = None) -> Reads:
@@ -84,7 +86,7 @@ def reads(r1: PathLike, r2: PathLike | None = None, *, organism: Words = None, s
     label = sample or filenames.parse(locate(r1).name, paired=r2 is not None).sample
     paths = (r1,) if r2 is None else (r1, r2)
     declared = declarations(organism=organism)
-    return _load(Reads, *paths, sample=label, listed=bool(sample), paired=r2 is not None, declared=declared)
+    return load(Reads, *paths, sample=label, listed=bool(sample), paired=r2 is not None, declared=declared)
 
 
 def cram_reference(given: Reference | PathLike | None) -> Reference | None:
@@ -101,13 +103,13 @@ def alignment(
 ) -> Alignment:
     """A BAM, SAM or CRAM. `reference` is what a CRAM is decoded against."""
     declared = declarations(organism=organism, build=build, samples=samples)
-    return with_own_sample(_load(Alignment, path, declared=declared, reference=cram_reference(reference)))
+    return with_own_sample(load(Alignment, path, declared=declared, reference=cram_reference(reference)))
 
 
 def variants(path: PathLike, *, organism: Words = None, build: str | None = None, samples: Words = None) -> Variants:
     """A VCF or a BCF."""
     declared = declarations(organism=organism, build=build, samples=samples)
-    return with_own_sample(_load(Variants, path, declared=declared))
+    return with_own_sample(load(Variants, path, declared=declared))
 
 
 def intervals(
@@ -117,7 +119,7 @@ def intervals(
     if format is not None and str(format).lower() not in _FORMATS:
         raise UsageError(f'format= takes "bed", "gff3" or "gtf", not {format!r}.')
     format = format and _FORMATS[format.lower()]
-    dataset = _load(Intervals, path, format=format, declared=declarations(organism=organism, build=build))
+    dataset = load(Intervals, path, format=format, declared=declarations(organism=organism, build=build))
     found = reading.read(dataset).format
     if format and found in _FORMATS and (found == "bed") != (format == "bed"):
         raise InputError(f"{dataset.shown} was loaded with format={format!r}, and its lines are {found.upper()}.")
@@ -126,22 +128,30 @@ def intervals(
 
 def table(path: PathLike, *, sheet: str | None = None) -> Table:
     """TSV, CSV or a workbook's sheet. Steps are handed it as clean UTF-8 TSV."""
-    from ligase.formats import table as tables
+    source = load(Table, path)
 
-    source = _load(Table, path)
+    def clean() -> tuple[int, bytes]:
+        first, text = tables.clean(source.shown, tables.contents(source.path), sheet=sheet)
+        if not text:
+            raise InputError(f"cannot read {source.shown} as a table: it is empty.")
+        return first, text
+
+    return cleaned(source, [sheet or ""], clean)
+
+
+def cleaned(source: Table, how: list[str], clean: Callable[[], tuple[int, bytes]]) -> Table:
+    """A table's clean copy. `clean` gives its first row's number and its text; `how` is all that steers that."""
     cache = scans.cache_at(settings.current().cache)
     # The clean copy is remembered by the bytes that it was made from, so a large table is parsed once.
-    name = "\0".join(["table", str(tables.VERSION), sheet or "", *scans.scan_of(source.paths, "File").raw])
+    name = "\0".join(["table", str(tables.VERSION), *how, *scans.scan_of(source.paths, "File").raw])
     first, _, kept = (cache.get("peeks", name) or "").partition(" ")
-    clean = Path(kept)
-    if not (clean.is_relative_to(settings.current().cache) and clean.is_file() and _intact(clean)):
-        rows = tables.read(Path(path).expanduser(), sheet=sheet)
-        if not rows:
-            raise InputError(f"cannot read {source.shown} as a table: it is empty.")
-        first, clean = str(rows[0].number), scans.keep(tables.as_tsv(rows), ".tsv")
-        cache.put("peeks", name, f"{first} {clean}")
+    copy = Path(kept)
+    if not (copy.is_relative_to(settings.current().cache) and copy.is_file() and _intact(copy)):
+        number, text = clean()
+        first, copy = str(number), scans.keep(text, ".tsv")
+        cache.put("peeks", name, f"{first} {copy}")
     notes = () if first == "1" else (Note("table-starts-below", f"{source.shown} is read from row {first}"),)
-    return replace(source, paths=(clean,), notes=notes)
+    return replace(source, paths=(copy,), notes=notes)
 
 
 def _intact(kept: Path) -> bool:
@@ -151,7 +161,7 @@ def _intact(kept: Path) -> bool:
 def json(path: PathLike) -> Json:
     from ligase.formats.lines import opened
 
-    dataset = _load(Json, path)
+    dataset = load(Json, path)
     try:
         with opened(dataset.path) as file:
             jsonlib.load(file)
@@ -163,9 +173,9 @@ def json(path: PathLike) -> Json:
 
 def file(path: PathLike) -> File:
     """Any file, which is known by its bytes."""
-    return _load(File, path)
+    return load(File, path)
 
 
 def directory(path: PathLike) -> Directory:
     """A folder, which is known by its files' names and bytes."""
-    return _load(Directory, path)
+    return load(Directory, path)

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ligase import formats
+from ligase.dimensions.values import ASSEMBLED
 from ligase.errors import InputError
 from ligase.formats.facts import Contig, Facts, Scan
 from ligase.formats.files import unreadable
 from ligase.formats.glance import first_reads
 from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
+from ligase.notes import Note
 
 # An interval file has no header, so only its records can say what it lies on. A larger one is sampled like the rest.
 _READ_WHOLE_BELOW = 256 << 20
@@ -31,6 +33,8 @@ class Evidence(NamedTuple):
     paths: tuple[Path, ...] = ()
     twins: bool = False
     """Whether a pair's two files are the same."""
+    notes: tuple[Note, ...] = ()
+    """What a full pass over a list or a graph noticed."""
 
 
 _read: dict[object, tuple[int, Evidence]] = {}
@@ -63,6 +67,9 @@ def read(dataset: Dataset, among: int = 1) -> Evidence:
 
     `among` is how many lanes are being loaded. A file is read again only if it has changed, as it may in a notebook.
     """
+    if dataset.kind in ASSEMBLED:  # its last row may be the one that mixes two namespaces
+        scan = scans.scan_of(dataset.paths, dataset.kind, format=dataset.format)
+        return Evidence(parsed(dataset, scan), None, dataset.paths, notes=scan.notes)
     files = tuple(map(str, dataset.paths))
     states = [status(file, file) for file in files]
     stamp = [(each.st_dev, each.st_ino, each.st_size, each.st_ctime_ns) for each in states]

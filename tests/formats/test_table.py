@@ -66,7 +66,7 @@ def test_a_stray_quote_is_text_in_tsv_and_a_fault_in_csv(read):
         read('a,b\nw,x\n"5 prime,x\ny,z\n')
 
 
-@pytest.mark.parametrize("saved", ["a\nJosé\n".encode("cp1252"), "a\nb\n".encode("utf-16"), b"a\n\0\n"])
+@pytest.mark.parametrize("saved", ["a\nJosé\n".encode("cp1252"), "a\nb\n".encode("utf-16-le"), b"a\n\0\n"])
 def test_what_is_not_utf8_is_refused_with_the_remedy(read, saved):
     with pytest.raises(InputError, match=r"line \d: this is not UTF-8 text\. Save it as"):
         read(saved)

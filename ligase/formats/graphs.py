@@ -1,0 +1,95 @@
+"""Knowledge graphs, as JSON of nodes and edges. They are sets all the way down: nodes, edges, `ids` and `sources`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from blake3 import blake3
+
+from ligase._fast.source import Malformed, Source
+from ligase.formats import envelope
+from ligase.formats.facts import Facts
+from ligase.formats.lists import whole
+from ligase.formats.reading import Reading
+from ligase.notes import Note
+
+_SETS = ("ids", "sources")
+_SHAPE = 'a graph is {"nodes": [{...}], "edges": [{...}]}'
+_written = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
+
+
+class Graph(NamedTuple):
+    about: str
+    """The top level, less its nodes, edges and volatile fields. This and the records are canonical JSON."""
+    nodes: list[str]
+    edges: list[str]
+    sources: set[str]
+    dropped: list[str]
+
+
+def parse(data: bytes) -> Graph:
+    try:
+        top = json.loads(data, object_pairs_hook=_object, parse_float=_number)
+        if not isinstance(top, dict):
+            raise Malformed(f"it is not a JSON object, and {_SHAPE}")
+        sources: set[str] = set()
+        # NetworkX and D3 call the edges `links`.
+        parts = "nodes", "links" if "links" in top and "edges" not in top else "edges"
+        nodes, edges = (_records(top.pop(part, None), part, sources) for part in parts)
+        dropped = envelope.volatile(top)
+        about = _record({name: value for name, value in top.items() if name not in dropped}, sources)
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"it is not a graph in JSON: {error}" if data.strip() else "it is empty") from None
+    return Graph(about, nodes, edges, sources, dropped)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        repeated = next(name for name, value in pairs if found.pop(name, pairs) is pairs)
+        raise ValueError(f"an object has the key {repeated!r} twice")
+    return found
+
+
+def _number(text: str) -> float:
+    """JavaScript writes 1 where Python writes 1.0."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 1 << 53 else number
+
+
+def _records(items: object, part: str, sources: set[str]) -> list[str]:
+    if not isinstance(items, list):
+        raise Malformed(f"it has no list of `{part}`, and {_SHAPE}")
+    records = []
+    for number, item in enumerate(items):
+        try:
+            records.append(_record(item, sources))
+        except ValueError as error:
+            raise Malformed(f"{part}[{number}]: {error}") from None
+    return sorted(records)
+
+
+def _record(item: object, sources: set[str]) -> str:
+    if not isinstance(item, dict):
+        raise ValueError("it is not an object")
+    for name in _SETS:
+        if (members := item.get(name)) is not None:
+            if not isinstance(members, list) or not all(isinstance(each, str) and each for each in members):
+                raise ValueError(f"`{name}` is not a list of names")
+            item[name] = sorted(set(members))
+    sources.update(item.get("sources") or ())
+    return _written(item)
+
+
+def read(sources: Sequence[Source], reading: Reading) -> Facts:
+    if reading.options.sampling:
+        return Facts(complete=False)
+    graph = parse(whole(sources[0]))
+    reading.records = len(graph.nodes) + len(graph.edges)
+    reading.meaning.append(("about", graph.about.encode()))
+    for label, records in (("nodes", graph.nodes), ("edges", graph.edges)):
+        reading.meaning.append((label, blake3("\n".join(records).encode()).digest()))
+    reading.notes += (Note("volatile-field", name) for name in graph.dropped)
+    return Facts(sources=tuple(sorted(graph.sources)))

@@ -1,0 +1,85 @@
+"""What a column of genes' or proteins' identifiers shows: its namespace, or why it has none; and what Excel ate."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from ligase.dimensions import namespaces
+from ligase.dimensions.namespaces import ENTREZ, MARKED, NAMESPACES, SYMBOL
+from ligase.formats.facts import Column
+from ligase.formats.listing import MISSING, Family
+
+NAMED = 20
+"""How many identifiers a note names. A total carries the rest."""
+
+_BLANK = "|".join(map(re.escape, MISSING))
+# The months that symbols (SEPT2, MARCH1, DEC1, OCT4, NOV, FEB2, APR3) become, in several languages.
+_MONTH = r"(?i:jan|feb|févr?|mars?|mrz|mär|mrt|a[pvb]r|ma[yi]|ju[nl]|aug|sept?|set|o[ck]t|nov|de[cz]|dic)\.?"
+# A date's serial number is left alone: nothing tells it from an Entrez identifier.
+_EATEN = (
+    rf"\d\d?[-/. ]+{_MONTH}(?:[-/ ]\d{{2,4}})?|(?:Mar|Sept?|Oct|Nov|Dec|Feb|Apr)-\d\d|(?:mar|sept?)-\d\d"
+    r"|\d{4}-\d\d-\d\d(?: 00:00:00)?|\d\d?[/.]\d\d?[/.](?:\d\d|\d{4})|\d(?:[.,]\d+)?[Ee]\+\d+"
+)
+
+
+@cache
+def _run_of(shape: str) -> re.Pattern[bytes]:
+    return re.compile(rf"(?:(?:{shape})\n|(?:{_BLANK})\n)*+".encode())
+
+
+def _first_unlike(cells: bytes, shape: str) -> str | None:
+    """The first identifier that has not this shape."""
+    run = _run_of(shape).match(cells)
+    end = run.end() if run else 0
+    return cells[end : cells.index(b"\n", end)].decode() if end < len(cells) else None
+
+
+def _is_candidate(heading: str, cells: list[str]) -> bool:
+    if namespaces.is_plain(heading) or namespaces.headed(heading):
+        return True
+    return bool(cells) and {namespaces.shape_of(cell) for cell in cells[:NAMED]} <= MARKED - {ENTREZ}
+
+
+def _survey(column: Column, cells: bytes) -> Column:
+    first = _first_unlike(cells, "(?!)")
+    if first is None:
+        return column._replace(why="it names nothing")
+    column, shape = column._replace(example=first[:60]), namespaces.shape_of(first)
+    other = _first_unlike(cells, NAMESPACES[shape].shape) if shape in MARKED else first
+    if other is None:
+        return _of_one_shape(column, cells, str(shape))
+    eaten = re.findall(rf"\n({_EATEN})(?=\n)".encode(), b"\n" + cells) if column.candidate else []
+    if eaten:
+        named = tuple(value.decode() for value in list(dict.fromkeys(eaten))[:NAMED])
+        why = f"a spreadsheet has turned an identifier into {named[0]}. Export the column again, typed as text"
+        return column._replace(why=why, eaten=named, eaten_rows=len(eaten))
+    return _of_no_marker(column, cells, first, other)
+
+
+def _of_one_shape(column: Column, cells: bytes, shape: str) -> Column:
+    if shape == ENTREZ and namespaces.numbers_otherwise(column.name):
+        return column._replace(why=f"it holds bare numbers, under the heading `{column.name}`")
+    if shape.startswith("Ensembl"):
+        species = column.example[: column.example.index(next(filter(str.isdigit, column.example))) - 1]
+        if _first_unlike(cells, rf"{species}[GTP]\d.*") is None:
+            column = column._replace(species=species)
+    return column._replace(shape=shape)
+
+
+def _of_no_marker(column: Column, cells: bytes, first: str, other: str) -> Column:
+    # Some symbols (P2RY12, B3GNT2) have the shape of a UniProt accession, so that shape does not make a list mixed.
+    marked = "|".join(NAMESPACES[name].shape for name in sorted(MARKED - {"UniProt accession"}))
+    odd = _first_unlike(cells, f"(?!(?:{marked})\n){NAMESPACES[SYMBOL].shape}")
+    if odd is None:
+        why = f"{other[:60]} and the like carry no marker: they may be HGNC symbols, or any other names"
+        return column._replace(shape=SYMBOL, why=why)
+    pair = (first, other if odd == first else odd)
+    for identifier in pair:
+        if namespaces.shape_of(identifier) is None:
+            return column._replace(why=f"{identifier[:60]!r} is in no namespace that Ligase recognises")
+    one, two = (f"{each[:60]} ({namespaces.shape_of(each)})".replace(SYMBOL, "no marker") for each in pair)
+    return column._replace(why=f"it mixes namespaces: {one} and {two}")
+
+
+ENTITIES = Family(_is_candidate, _survey)
