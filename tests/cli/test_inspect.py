@@ -21,7 +21,7 @@ def test_each_dimension_has_its_basis_or_the_reason_that_it_is_unknown(ligase):
 def test_a_missing_file_does_not_hide_the_others(ligase):
     done = ligase("inspect", "--json", "gone", vcf("a.vcf", "1 5"), text("a.csv", "a,b\n"))
     calls, table = json.loads(done.stdout)
-    assert (done.returncode, "gone" in done.stderr, table["kind"]) == (2, True, "Table")
+    assert (done.returncode, "gone" in done.stderr, table["kind"]) == (2, True, "EntitySet")
     assert calls["dimensions"]["reference"] == {"value": "1", "basis": "the records"}
 
 
