@@ -67,6 +67,9 @@ BUILT_IN = frozenset(["ligase", "hivdb"])
 LIBRARIES = frozenset(["mappy", "pysam", "rdkit"])
 """Tools that have no program to run, even where one on PATH has their name."""
 
+WITHOUT = {"rdkit": " (the `chem` extra). Loading, hashing and checking molecules work without it."}
+"""What to add when a library is missing."""
+
 
 def _packed(*formats: str, packings: Sequence[str] = ("none", "gzip", "bgzf")) -> frozenset[tuple[str, str]]:
     return frozenset((format, packing) for format in formats for packing in packings)

@@ -1,0 +1,89 @@
+"""What a column of InChIKeys can say against the standardisation that is declared of it.
+
+A key's last letter counts protons taken off (M, L, ...) or put on (O, P, ...). That is not the charge. A neutralised
+parent ends in O if it is a cation for good, as 1-methylnicotinamide is, and in M or L if it holds a metal, as cisplatin
+does, since InChI cuts a metal's bonds. Before stripping, any salt may end so. So only a key that is short of protons,
+under both `salt-stripped` and `charge-neutralised`, is evidence, and it refutes them where a metal cannot explain it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+
+from ligase.dimensions.values import abridge
+from ligase.errors import InputError
+from ligase.formats.listing import MISSING, Listing
+from ligase.formats.molecules import INCHIKEY, SHAPES, structure_columns
+from ligase.notes import Note
+
+VERSION = "1"
+"""Moves with these rules, so that a remembered verdict is not used."""
+
+_TOLERATED = 0.2  # of the keys. More than this are not a library's few metal compounds
+_NON_METALS = frozenset(["H", "D", "T", "B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Se", "Br", "I"])
+_COUNTER_IONS = frozenset(["Li", "Na", "K", "Mg", "Ca"])
+_KEYS = re.compile(rf"(?:(?:{SHAPES[INCHIKEY].pattern}|{'|'.join(map(re.escape, MISSING))})\n)*+".encode())
+_SHORT = re.compile(rb"A-[B-M]\n")
+_LENGTH = 27
+
+
+def examine(shown: str, table: Listing, column: str, operations: Collection[str]) -> list[Note]:
+    """Raises if a cell is no key, or if the keys refute the operations."""
+    (cells,) = table.cells(table.header.index(column))
+    valid = _KEYS.match(cells)
+    if valid and (end := valid.end()) < len(cells):
+        cell, row = cells[end : cells.index(b"\n", end)].decode(), cells.count(b"\n", 0, end) + 1
+        raise InputError(
+            f"{shown}, data row {row}: {cell[:60]!r} is not an InChIKey, so it would match nothing. "
+            "Write the whole key in capitals, or leave the cell empty."
+        )
+    total = len(re.findall(rb"A-[A-Z]\n", cells))
+    if "salt-stripped" not in operations or not total:
+        return []
+    if "charge-neutralised" not in operations:
+        return [Note("keys-all-neutral", shown)] if cells.count(b"A-N\n") == total else []
+    if not _SHORT.search(cells):
+        return []
+    keys = cells.decode().split("\n")
+    doubtful = _unexplained(shown, table, keys)
+    if mono := [row for row in doubtful if keys[row].endswith("M")]:
+        if len(mono) > _TOLERATED * total:
+            why = f"and so are {len(mono):,} of its {total:,} keys, with no structure beside them that shows a metal"
+            raise _refusal(shown, keys, mono[0], why)
+    names = abridge((keys[row] for row in doubtful), 20)
+    return [Note("keys-short-of-protons", f"{shown} has {names}")] if doubtful else []
+
+
+def _unexplained(shown: str, table: Listing, keys: Sequence[str]) -> list[int]:
+    """The rows whose keys are short of protons and may be honest. Raises at one that cannot be."""
+    places = structure_columns(table.header, table.sample)
+    structures = table.cells(places[0])[0].decode().split("\n") if places else None
+    present, doubtful = set(keys), []
+    for row, key in enumerate(keys):
+        if len(key) != _LENGTH or key[-1] >= "N" or key[-1] == "A":
+            continue
+        if (neutral := key[:-1] + "N") in present:
+            raise _refusal(shown, keys, row, f"and the same compound is also there as {neutral}")
+        if structures is None or structures[row] in MISSING:
+            doubtful.append(row)
+        elif not (metals := _elements(structures[row]) - _NON_METALS):
+            raise _refusal(shown, keys, row, "and its structure has no metal to account for that")
+        elif metals <= _COUNTER_IONS:
+            doubtful.append(row)
+    return doubtful
+
+
+def _elements(structure: str) -> set[str]:
+    """Those of an InChI's formula, or those that a SMILES has in brackets, as it has every metal."""
+    if structure.startswith("InChI="):
+        return set(re.findall(r"[A-Z][a-z]?", structure.partition("/")[2].partition("/")[0]))
+    return set(re.findall(r"\[\d*([A-Z][a-z]?)", structure))
+
+
+def _refusal(shown: str, keys: Sequence[str], row: int, why: str) -> InputError:
+    return InputError(
+        f"{shown} is declared charge-neutralised, and its keys refute that. In data row {row + 1}, {keys[row]} ends in "
+        f"-{keys[row][-1]}: it is short of protons, {why}. It would not match the neutral compound. "
+        'Declare representation="InChIKey, salt-stripped", or pass the structures through lg.chem.standardize.'
+    )
