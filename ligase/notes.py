@@ -33,6 +33,25 @@ WORDING = {
     "identifiers-colliding": "these identifiers collide on a target, which was left out for each of them: {value}",
     "identifiers-fanned-out": "as was asked, these identifiers fanned out into a row for each target: {value}",
     "rows-crossed": "{value}",
+    "keys-all-neutral": (
+        "every key of {value} is neutral, so it has probably been charge-neutralised as well as salt-stripped. "
+        "If so, declare both, or it will be joined with compounds that kept their charges"
+    ),
+    "keys-short-of-protons": (
+        "{value}, which are short of protons. A compound of a metal is so when neutral. Any other has not been "
+        "neutralised, and will not match its neutral form"
+    ),
+    "molecules-dropped": "these molecules could not be standardised, and were left out: {value}",
+    "molecules-united": "each of these now names structures that were written differently, whose rows are kept: {value}",
+    "molecules-kept-whole": "these have no parent to strip to, being complexes of a metal or only salts: {value}",
+    "molecules-still-charged": "these keep a charge that no proton removes: {value}",
+    "molecules-geometry-unnamed": (
+        "an InChIKey does not hold the arrangement round a metal, so cis and trans forms of these share one: {value}"
+    ),
+    "molecules-too-many-tautomers": (
+        "RDKit stopped before it had tried every tautomer of these, so another drawing may get another name: {value}"
+    ),
+    "no-stereo-discarded": "stereo-discarded was asked for, and none of the {value} molecules had any stereochemistry",
     "hiv-no-alignment": (
         "with no alignment, a codon that the VCF does not mention may not have been sequenced, so it counts as unread "
         "and no drug that rests on it is called susceptible. Pass the alignment as coverage="

@@ -267,6 +267,7 @@ class Surroundings:
         if version is None:
             raise tools.ToolError(
                 f"its tool `{name}` is a library that is not installed. Install it: pip install {name}"
+                + tools.WITHOUT.get(name, "")
                 if name in tools.LIBRARIES
                 else f"its tool `{name}` is not on PATH. Install it, or give the step an env= that has it. If it is "
                 "a library, give its version with ligase.tools.register_library(name, version)."
