@@ -34,6 +34,8 @@ class Wanted(NamedTuple):
     kind: str
     names: tuple[str, ...]
     suffix: str
+    format: str | None = None
+    """What it is read with, where its step says."""
 
 
 class Work(Protocol):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ligase import formats
+from ligase.dimensions.values import LISTS
 from ligase.formats.facts import Encoding, Scan
 from ligase.run.execute.attempt import Attempt, Failed, Wanted, Watched
 from ligase.run.execute.folder import Folder
@@ -25,7 +26,7 @@ _OTHER_NAMES = {
 
 def true_suffix(kind: str, encoding: Encoding, given: str) -> str:
     """The suffix that a file was given, unless its content shows that to be wrong."""
-    if kind in _OPAQUE or not encoding.suffix or given.endswith(encoding.suffix):
+    if kind in _OPAQUE or (kind in LISTS and given) or not encoding.suffix or given.endswith(encoding.suffix):
         return given
     packing = "" if encoding.compression == "none" else ".gz"
     others = tuple(name + packing for name in _OTHER_NAMES.get(encoding.format, ()))
@@ -48,7 +49,12 @@ def scan(attempt: Attempt, wanted: Wanted, folder: Folder) -> Scan:
     for name in wanted.names:
         _require_real(name, wanted, folder)
     scanned: Scan = formats.scan(
-        wanted.names, wanted.kind, jobs=attempt.cores, reference=attempt.reference, spill=Path(folder.tmp)
+        wanted.names,
+        wanted.kind,
+        jobs=attempt.cores,
+        format=wanted.format,
+        reference=attempt.reference,
+        spill=Path(folder.tmp),
     )
     return scanned
 
