@@ -64,7 +64,7 @@ _ALIGNED = Product((*_PLACED, "pairing", "sort_order"))
 _CALLED = Product((*_PLACED, "sort_order"))
 
 LIBRARY = (
-    Admitted(fastp, {"reads": _READS, "report": Product(("organism", "samples"))}),
+    Admitted(fastp, {"reads": _READS, "report": Product(("organism", "samples"), "bytes")}),
     Admitted(seqtk_sample, {"": _READS}),
     Admitted(minimap2, {"": _ALIGNED}),
     Admitted(bwa_index, {"": Product(("organism", "reference"), "bytes")}),

@@ -26,6 +26,7 @@ from tests.steps.sequencing import (
 
 PROGRAMS = ("minimap2", "bwa", "samtools", "bcftools", "fastp", "seqtk", "bedtools")
 DELETED = range(1201, 1207)
+PLANTED = changed({500, 900}, DELETED)
 VCF = '##fileformat=VCFv4.2\n##contig=<ID=one,length=2000>\n##FILTER=<ID=odd,Description="">\n'
 VCF += '##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t'
 
@@ -37,7 +38,7 @@ class Bench:
         self.folder = folder
         self.ref = lg.reference(write_genome(folder), organism="yeast")
 
-    def reads(self, sample="a", sequences=(changed({500, 900}, DELETED),), stem="a", **options):
+    def reads(self, sample="a", sequences=(PLANTED,), stem="a", **options):
         return lg.reads(*write_pairs(self.folder, stem, sequences, **options), organism="yeast", sample=sample)
 
     def aligned(self, *args, **options):
@@ -191,7 +192,7 @@ def test_a_sample_name_stays_text_from_the_reads_to_the_consensus(bench, aligner
     bam, vcf, fasta = bench.run(aln, calls, steps.bcftools_consensus(calls, bench.ref, aln, sample=name))
     assert groups(bam) == [{"ID": name, "SM": name, "LB": name}]
     assert printed("bcftools", "query", "-l", vcf) == [name]
-    assert sequences(fasta)["one"][300:1700] == changed({500, 900}, DELETED)[300:1700]
+    assert sequences(fasta)["one"][300:1700] == PLANTED[300:1700]
 
 
 @pytest.mark.parametrize("aligner", ["minimap2", "bwa_mem"])
@@ -334,7 +335,7 @@ def test_a_consensus_is_unknown_where_nothing_was_read(bench):
     found = sequences(bench.run(CALLS["bcftools_consensus"](bench)))
     assert found["two"] == "N" * 500
     assert found["one"][0] == found["one"][-1] == "N"
-    assert found["one"][300:1700] == changed({500, 900}, DELETED)[300:1700]
+    assert found["one"][300:1700] == PLANTED[300:1700]
 
 
 def test_a_consensus_follows_one_sample_and_masks_what_is_in_doubt(bench):
