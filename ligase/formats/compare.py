@@ -12,6 +12,8 @@ from itertools import chain, islice, pairwise, zip_longest
 from ligase._fast.pump import PIECE
 from ligase._fast.scratch import Scratch
 from ligase._fast.sorter import DEFAULT_MEMORY
+from ligase.dimensions.values import ASSEMBLED, LISTS
+from ligase.formats.contrast import contrast
 from ligase.formats.difference import Change, Diff
 from ligase.formats.digest import Field, text
 from ligase.formats.facts import Contig
@@ -49,6 +51,7 @@ _ASIDE = {
     "Intervals": "comments, track lines, blank lines or the last newline",
     "Table": "line ends",
     "ResistanceReport": "the order of the rows, or line ends",
+    **dict.fromkeys(LISTS, "how the table is saved: its separator, quotes, title, heading or spelling of numbers"),
 }
 
 
@@ -95,6 +98,8 @@ def diff(
             return _with_named_parts(result, sides)
         if "bytes" in (first.form, second.form) or first.kind == "Table":
             return result._replace(examples=_first_unequal_line(files[0][0], files[1][0]))
+        if first.kind in ASSEMBLED:
+            return _with_contrast(result, files[0][0], files[1][0])
         result = _with_headers(result, *(side.meaning for side in sides))
         if first.kind == "ResistanceReport":
             return _with_rows(result, sides)
@@ -199,6 +204,12 @@ def _fetch(files: list[PathLike], side: Examined, spool: Spool, options: Options
     with suppress(Fetched):
         examine(files, side.scan.kind, options._replace(surveying=False, listener=fetcher))
     return [record_of(side.scan.encodings[0].format, messages, side.scan.facts) for messages in fetcher.found()]
+
+
+def _with_contrast(result: Diff, first: PathLike, second: PathLike) -> Diff:
+    a, b, notes = contrast(result.kinds[0], (first, second), _CANDIDATES)
+    result = result._replace(header_only_in_a=a.header, header_only_in_b=b.header, notes=(*result.notes, *notes))
+    return result._replace(only_in_a=a.total, only_in_b=b.total, examples=_examples(a.records, b.records))
 
 
 def _with_rows(result: Diff, sides: list[Examined]) -> Diff:
