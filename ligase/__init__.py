@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ligase.version import __version__
 
 if TYPE_CHECKING:
-    from ligase import hivdb, steps
+    from ligase import chem, hivdb, steps
     from ligase.check.inspection import inspect as inspect
     from ligase.check.problems import CheckError, Problem
     from ligase.errors import InputError, LigaseError, StepDefinitionError, UsageError
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
         Intervals,
         Json,
         KnowledgeGraph,
+        MoleculeRanking,
+        MoleculeSet,
         RankedList,
         Reads,
         Reference,
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from ligase.kinds.lists import entity_set, knowledge_graph, ranked_list
     from ligase.kinds.loaders import alignment, directory, file, intervals, reads, reference, table, variants
     from ligase.kinds.loaders import json as json
+    from ligase.kinds.molecules import molecule_ranking, molecule_set
     from ligase.notes import Note
     from ligase.pipeline import Pipeline
     from ligase.run.report import RunReport, StepRun
@@ -76,6 +79,8 @@ __all__ = [
     "KnowledgeGraph",
     "LigaseError",
     "Methods",
+    "MoleculeRanking",
+    "MoleculeSet",
     "Note",
     "Pipeline",
     "Problem",
@@ -96,6 +101,7 @@ __all__ = [
     "alignment",
     "build",
     "cell",
+    "chem",
     "configure",
     "diff",
     "directory",
@@ -109,6 +115,8 @@ __all__ = [
     "liftover",
     "map_identifiers",
     "map_ranked_identifiers",
+    "molecule_ranking",
+    "molecule_set",
     "param",
     "query",
     "ranked_list",
@@ -143,10 +151,11 @@ _HOMES = {
     "kinds.cohorts": "Cohort samples",
     "kinds.datasets": (
         "Alignment Dataset Directory EntitySet File Intervals Json KnowledgeGraph RankedList Reads Reference "
-        "ResistanceReport Table Variants"
+        "MoleculeRanking MoleculeSet ResistanceReport Table Variants"
     ),
     "kinds.lists": "entity_set knowledge_graph ranked_list",
     "kinds.loaders": "alignment directory file intervals json reads reference table variants",
+    "kinds.molecules": "molecule_ranking molecule_set",
     "notes": "Note",
     "pipeline": "Pipeline",
     "run.report": "RunReport StepRun",
@@ -160,7 +169,7 @@ _HOMES = {
     "writeup.methods": "Methods",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
-_PACKAGES = ("hivdb", "steps")
+_PACKAGES = ("chem", "hivdb", "steps")
 
 if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt name
 
