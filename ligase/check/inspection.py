@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from ligase import formats, notes
 from ligase.check import inputs
 from ligase.check.problems import counted
 from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, LISTS, OPAQUE, Genome, Names
-from ligase.errors import UsageError
+from ligase.errors import InputError, UsageError
 from ligase.formats.encoding import KIND_OF, format_named
 from ligase.formats.facts import Column
 from ligase.formats.files import PathLike
@@ -67,10 +68,12 @@ def inspect(
         dataset, evidence = path, inputs.sampled(path)
     else:
         located = loaders.locate(path, folder=os.path.isdir(path))
-        dataset = _kind(located, kind)((located,), shown=os.path.expanduser(path))
-        if dataset.kind in LISTS:
-            dataset = replace(dataset, heading=column, format=None if column is None else COLUMN + column)
-        evidence = [] if dataset.kind in OPAQUE else [_read(dataset, reference)]
+        likeliest, shown = _kind(located, kind), os.path.expanduser(path)
+        if kind is None and likeliest.kind in OPAQUE and (found := _as_list_or_graph(located, shown, column)):
+            dataset, evidence = found
+        else:
+            dataset = _opened(likeliest, located, shown, column)
+            evidence = [] if dataset.kind in OPAQUE else [_read(dataset, reference)]
     profile, _ = inputs.profile(dataset, evidence)
     if dataset.kind == "Reads" and not isinstance(path, Dataset):
         profile["pairing"] = Gap("one file does not show whether it has a mate", dataset)
@@ -103,18 +106,28 @@ def _kind(path: os.PathLike[str], given: type[Dataset] | str | None) -> type[Dat
     if os.path.isdir(path):
         return KINDS["Directory"]
     name = os.fspath(path).lower().removesuffix(".gz")
-    if kind := formats.sniff(path).kind or KIND_OF.get(format_named(name) or ""):
-        return KINDS[kind]
-    if name.endswith(".json"):
-        return KINDS["KnowledgeGraph" if formats.scan([path], "KnowledgeGraph").form == "canonical" else "Json"]
-    # A table cannot say whether its order matters, so it is read as the weaker claim: a set.
-    return KINDS["EntitySet" if name.endswith(_TABLES) or (name.endswith(".txt") and _is_list(path)) else "File"]
+    opaque = "Table" if name.endswith(_TABLES) else "Json" if name.endswith(".json") else "File"
+    return KINDS[formats.sniff(path).kind or KIND_OF.get(format_named(name) or "", opaque)]
 
 
-def _is_list(path: os.PathLike[str]) -> bool:
-    """As against a log, or prose."""
-    columns = formats.scan([path], "EntitySet").facts.columns
-    return any(each.candidate and each.example and " " not in each.example for each in columns)
+def _opened(kind: type[Dataset], path: Path, shown: str, column: str | None) -> Dataset:
+    if column is None or kind.kind not in LISTS:
+        return kind((path,), shown=shown)
+    return kind((path,), shown=shown, heading=column, format=COLUMN + column)
+
+
+def _as_list_or_graph(path: Path, shown: str, column: str | None) -> tuple[Dataset, list[Evidence]] | None:
+    """A table cannot say whether its order matters, so it is read as the weaker claim: a set."""
+    name = path.name.lower().removesuffix(".gz")
+    if not name.endswith((*_TABLES, ".txt", ".json")) or path.is_dir():
+        return None
+    dataset = _opened(KINDS["KnowledgeGraph" if name.endswith(".json") else "EntitySet"], path, shown, column)
+    try:
+        evidence = _read(dataset, None)
+    except InputError:
+        return None
+    names = (each.candidate and each.example and " " not in each.example for each in evidence.facts.columns)
+    return None if name.endswith(".txt") and not any(names) else (dataset, [evidence])  # a log, or prose
 
 
 def _read(dataset: Dataset, reference: PathLike | None) -> Evidence:

@@ -122,12 +122,12 @@ def _column(shown: str, columns: Sequence[Column], wanted: str | None, namespace
     names = [each.name for each in columns]
     possible = [place for place, each in enumerate(columns) if each.candidate]
     if wanted is not None:
-        place: int | None = named_column(shown, columns, wanted)
+        matching = [named_column(shown, columns, wanted)]
     else:
         matching = holding(columns, namespace) if namespace else []
-        place = matching[0] if len(matching) == 1 else listing.choose(names, possible)
-        if place is None:
-            raise InputError(f"{shown}: {which_column(columns)} Name it with column=.")
+    place = matching[0] if len(matching) == 1 else listing.choose(names, possible)
+    if place is None:
+        raise InputError(f"{shown}: {which_column(columns)} Name it with column=.")
     if names.count(names[place]) > 1:
         raise InputError(
             f"{shown} has {names.count(names[place])} columns headed {names[place]!r}. Rename all but one."
