@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ligase.check import references
+from ligase.check import molecules, references
 from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side, counted
 from ligase.check.rules import conversion, on_purpose, undeclared
@@ -59,6 +59,8 @@ def problems(join: Join) -> Iterator[Problem]:
     yield from _species(join, [pair for pair in columns if "organism" not in pair[0].spec.unrelated])
     if join.node.step.crosses == NAMESPACE and join.node.inputs.get("mapping", True) is None:
         yield from _only_drops_versions(join, join.inputs[0])
+    if join.node.step.crosses == "representation":
+        yield from molecules.problems(join)
     for party, column in columns:
         if party.name == "mapping" and join.node.step.crosses == NAMESPACE:
             yield from _has_target(join, party, column)
@@ -84,7 +86,9 @@ def _mismatch(join: Join, dimension: str, one: Input, other: Input) -> Problem:
         remedy, wanted = f"Load the table by its column of {mine}: give column= or {NAMESPACE}=.", None
     if join.node.step.crosses != dimension:
         remedy += f" {on_purpose(dimension)}"
-    if wanted and (call := conversion(party, dimension, wanted) or conversion(other, dimension, mine)):
+    if dimension == "representation":
+        remedy += f" {molecules.meeting(one, other)}"
+    elif wanted and (call := conversion(party, dimension, wanted) or conversion(other, dimension, mine)):
         remedy += f" {call}"
     return join.problem(dimension, title, [(one, str(mine)), (other, str(theirs))], remedy)
 

@@ -68,12 +68,16 @@ class Family(NamedTuple):
     """Adds what a whole column, with a cell to a line, shows."""
     states: tuple[str, ...] = ()
     """The dimensions that a file may give on lines above its header."""
+    prepared: Callable[[bytes], tuple[bytes, bool]] | None = None
+    """Rewrites text in a form of the family's own as a table, and says whether that gave it a header."""
+    by_name: bool = True
+    """Whether a column may hold the identifiers just for being first, or for being headed `id`."""
 
 
 def parse(
     name: str,
     data: bytes,
-    states: Sequence[str] = (),
+    family: Family,
     *,
     clean: bool = False,
     sheet: str | None = None,
@@ -84,8 +88,11 @@ def parse(
     stated: dict[str, str] = {}
     if not table.is_workbook(data):
         data = table.utf8(name, data)
-        if states:
-            data, stated = _without_statements(data, states)
+        if family.states:
+            data, stated = _without_statements(data, family.states)
+        if family.prepared and not clean:
+            data, headed = family.prepared(data)
+            header = headed or header
     if clean:
         first, _, body = data[len(stated) :].partition(b"\n")
         return Listing(first.decode().split("\t"), body, stated)
@@ -165,6 +172,8 @@ def candidates(listing: Listing, family: Family) -> list[int]:
     if len(listing.header) == 1:
         return [0]
     columns = list(enumerate(zip(listing.header, listing.sample, strict=True)))
+    if not family.by_name:
+        return [place for place, (name, cells) in columns if family.is_candidate(name, cells)]
     found = [place for place, (name, cells) in columns if name.lower() == "id" or family.is_candidate(name, cells)]
     found = [place for place in found if not is_counter(listing.sample[place])] or found
     # Whatever its heading, a first column of distinct names is what most tables are keyed by.

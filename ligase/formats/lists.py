@@ -16,10 +16,16 @@ from ligase.formats import listing, table
 from ligase.formats.facts import Column, Facts
 from ligase.formats.identifiers import ENTITIES, NAMED
 from ligase.formats.listing import MISSING, Family, Listing
+from ligase.formats.molecules import COMPOUNDS
 from ligase.formats.reading import Reading
 from ligase.notes import Note
 
-FAMILIES: dict[str, Family] = {"EntitySet": ENTITIES, "RankedList": ENTITIES}
+FAMILIES: dict[str, Family] = {
+    "EntitySet": ENTITIES,
+    "RankedList": ENTITIES,
+    "MoleculeSet": COMPOUNDS,
+    "MoleculeRanking": COMPOUNDS,
+}
 """The kinds that are lists."""
 
 COLUMN = "column="
@@ -31,7 +37,7 @@ _MOST_SURVEYED = 200
 
 def parse(kind: str, name: str, data: bytes, format: str | None = None) -> Listing:
     column = format.removeprefix(COLUMN) if format and format.startswith(COLUMN) else None
-    return listing.parse(name, data, FAMILIES[kind].states, clean=format == listing.CLEAN, column=column)
+    return listing.parse(name, data, FAMILIES[kind], clean=format == listing.CLEAN, column=column)
 
 
 def whole(source: Source) -> bytes:

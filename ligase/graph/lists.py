@@ -46,7 +46,7 @@ def _namespace(source: Source, column: Column | None) -> Known | Gap:
 def written(output: Output, predicted: Profile, facts: Facts) -> tuple[Profile, list[str]]:
     """The profile of a written output, and the dimensions on which the file refutes what its step says."""
     profile, refuted = shown_by(output, facts), []
-    column = column_of(output, facts) if output.kind in GENE_LISTS else None
+    column = column_of(output, facts) if output.kind in LISTS else None
     for name, entry in predicted.items():
         found = profile.get(name)
         if not isinstance(entry, Known):
@@ -55,6 +55,8 @@ def written(output: Output, predicted: Profile, facts: Facts) -> tuple[Profile, 
             continue
         if name == NAMESPACE and column:
             refutes = _refutes(column, entry)
+        elif name == "representation" and not isinstance(found, Known) and column and column.example:
+            refutes = column.shape != entry.value.identity
         else:  # an output's own `sources` are what it has, unless its step has a better name for them
             stands = name == "source_set" and entry.origin == output
             refutes = isinstance(found, Known) and found.value != entry.value and not stands

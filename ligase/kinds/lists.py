@@ -6,7 +6,7 @@ stay where they were: the dataset's `column` says which holds the identifiers.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -84,8 +84,9 @@ def load_list(
     column: str | None = None,
     sheet: str | None = None,
     header: bool | None = None,
+    choose: Callable[[str, Sequence[Column]], int] | None = None,
 ) -> Kind:
-    """What every loader of a list does."""
+    """What every loader of a list does. `choose` finds the identifiers' column, where the user names none."""
     if not isinstance(column, str | None):
         raise UsageError(
             f'column= takes a heading, not {column!r}. With no header, they are "id", "column2" and so on.'
@@ -93,8 +94,8 @@ def load_list(
     source = load(Table, path)
 
     def clean() -> tuple[int, bytes]:
-        states, data = lists.FAMILIES[kind.kind].states, table.contents(source.path)
-        found = listing.parse(source.shown, data, states, sheet=sheet, header=header, column=column)
+        family, data = lists.FAMILIES[kind.kind], table.contents(source.path)
+        found = listing.parse(source.shown, data, family, sheet=sheet, header=header, column=column)
         _refuse_if_unlikely(source.shown, found, column is None and header is None)
         return found.start, found.as_tsv()
 
@@ -102,6 +103,8 @@ def load_list(
     dataset = kind(copy.paths, declared=declared, format=listing.CLEAN, shown=copy.shown, loaded_at=copy.loaded_at)
     evidence = reading.read(dataset)
     columns = evidence.facts.columns
+    if choose and column is None:
+        column = columns[choose(source.shown, columns)].name
     chosen = columns[_column(source.shown, columns, column, declared.get("identifier_namespace"))]
     noticed = [Note(note.code, f"in {source.shown}, {note.value}") for note in evidence.notes]
     return replace(dataset, heading=chosen.name, notes=(*copy.notes, *noticed))
