@@ -33,7 +33,7 @@ class Layout:
             each for each in dict.fromkeys(values[s].reference for s in sources) if each in values and each
         ]
         self._sources = [*sources, *self._references]
-        self._stamps = workspace.find([name for source in self._sources for name in values[source].objects])
+        self._stamps = workspace.within_reach([name for source in self._sources for name in values[source].objects])
         self._made: dict[str, Entry] = {}
 
     def absent(self) -> set[Node]:
@@ -44,6 +44,10 @@ class Layout:
             if isinstance(source, Output) and not all(name in self._stamps for name in self._values[source].objects)
         }
 
+    def lacking(self) -> list[str]:
+        """The objects that make those nodes `absent`."""
+        return [name for source in self._sources for name in self._values[source].objects if name not in self._stamps]
+
     def companions(self) -> Iterator[tuple[Companion, Source]]:
         """The companions that are yet to be made, each with what it is made from."""
         specs = self._node.step.inputs
@@ -51,7 +55,7 @@ class Layout:
         needed += [(indexes.sequences_of(self._values[source].scans[0]), source) for source in self._references]
         for companion, source in needed:
             entry = self._workspace.entry(companion.key)
-            found = self._workspace.find(entry.objects) if entry else {}
+            found = self._workspace.within_reach(entry.objects) if entry else {}
             if entry and all(name in found for name in entry.objects):
                 self._made[companion.key] = entry
                 self._stamps |= found

@@ -11,6 +11,14 @@ from ligase.graph.nodes import Node
 from ligase.run.report import Progress
 
 
+class Worker(NamedTuple):
+    """A run that divides its steps with others, through the shared store."""
+
+    name: str
+    lease: float = 120.0
+    """How many seconds after its last sign of life its steps may be taken over."""
+
+
 class Request(NamedTuple):
     pipeline: str
     graph: Graph
@@ -21,6 +29,7 @@ class Request(NamedTuple):
     memory: int
     results: Path
     progress: Progress | None
+    worker: Worker | None = None
 
 
 class Stopped(KeyboardInterrupt):

@@ -6,10 +6,11 @@ import json
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ligase import formats
+from ligase import formats, settings
 from ligase.formats.facts import Scan
 from ligase.kinds import scans
 from ligase.notes import Note
@@ -17,6 +18,9 @@ from ligase.run.keys import KEY_VERSION
 from ligase.store import objects, stamps
 from ligase.store.objects import Objects
 from ligase.store.scratch import Pins
+
+if TYPE_CHECKING:
+    from ligase.store.shared import Shared
 
 _ROW_VERSION = 1
 
@@ -56,15 +60,30 @@ class Workspace:
     def __init__(self, project: Path, folder: Path) -> None:
         self.project, self.folder = project, folder
         self.cache = scans.cache_at(folder, afresh=True)
-        version = f"{formats.RULES_VERSION}.{KEY_VERSION}.{_ROW_VERSION}"
-        self.cache.require(dict.fromkeys(("steps", "details", "probes", "receipts"), version))
+        self.version = f"{formats.RULES_VERSION}.{KEY_VERSION}.{_ROW_VERSION}"
+        self.cache.require(dict.fromkeys(("steps", "details", "probes", "receipts"), self.version))
         self.objects = Objects(folder, scans.byte_hash)
         self.pins: Pins | None = None
         """Set during a run, which relies on what it finds, and drops what is damaged."""
         self.damaged: list[str] = []
+        self.steps_elsewhere = False
+        """Whether steps run on machines that take their inputs from the shared store, so that none is fetched here."""
+        self.gone: set[str] = set()
+        """Objects that the shared store was asked for, and could not give."""
+        self.learnt: dict[str, Entry] = {}
+        """Entries from the shared store, which the cache takes only once their provenance is in."""
+        self._store = settings.current().store
         self._fetched: dict[str, str] = {}
         self._sound: dict[str, str] = {}
         self._lock = threading.Lock()
+
+    @cached_property
+    def shared(self) -> Shared | None:
+        if not self._store:
+            return None
+        from ligase.store import shared
+
+        return shared.at(self._store)
 
     def recall(self, key: str) -> str | None:
         return self.cache.get("probes", key)
@@ -77,6 +96,8 @@ class Workspace:
         self._fetched = self.cache.get_many("steps", keys)
 
     def entry(self, key: str) -> Entry | None:
+        if key in self.learnt:
+            return self.learnt[key]
         text = self._fetched.pop(key, None) or self.cache.get("steps", key)
         if text is None:
             return None
@@ -92,6 +113,7 @@ class Workspace:
         rows = [(field, scans.encode(self.cache, scan), names) for field, (scan, names) in entry.outputs.items()]
         self.cache.put("steps", key, json.dumps([rows, entry.notes], separators=(",", ":")))
         self._fetched.pop(key, None)
+        self.learnt.pop(key, None)
 
     def details(self, key: str, *, failed: bool = False) -> Details | None:
         text = self.cache.get("details", f"{key}.failed" if failed else key)
@@ -116,6 +138,11 @@ class Workspace:
             if len(unknown := [name for name in names if name not in self._sound]) > 8:
                 self._sound |= self.cache.get_many("objects", unknown)
             return {name: stamp for name in names if (stamp := self._stamp_if_sound(name))}
+
+    def within_reach(self, names: Sequence[str]) -> dict[str, str]:
+        """As `find`, for a step. One that runs elsewhere may have an object that is not here, whose stamp is empty."""
+        afar = {name: "" for name in names if name not in self.gone} if self.steps_elsewhere else {}
+        return afar | self.find(names)
 
     def has(self, names: Sequence[str]) -> bool:
         return self.find(names).keys() >= set(names)

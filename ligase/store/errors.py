@@ -1,4 +1,4 @@
-"""The store's one fault."""
+"""The faults of the local store and the shared one."""
 
 from ligase.errors import LigaseError
 
@@ -13,3 +13,11 @@ def unusable(path: object, error: BaseException) -> StoreError:
         error = error.__context__
     remedy = ". Make room, as with `ligase store gc`, and run again" if "full" in str(error) else ""
     return StoreError(f"cannot use {path}: {error}{remedy}")
+
+
+class Unreachable(StoreError):
+    """A shared store that does not answer, and may later."""
+
+
+class Refused(StoreError):
+    """A shared store that answers no: a wrong bucket or credential, or no leave or room to write."""

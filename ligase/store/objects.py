@@ -32,7 +32,7 @@ def is_named_by_hash(name: str) -> bool:
 class Objects:
     def __init__(self, cache: str | os.PathLike[str], hasher: Callable[[str], str]) -> None:
         self._folder = os.path.join(cache, "objects")
-        self._hasher = hasher
+        self.hash = hasher
 
     def path(self, name: str) -> str:
         return f"{self._folder}/{name[:2]}/{name}"
@@ -45,7 +45,7 @@ class Objects:
     def is_sound(self, name: str) -> bool:
         """Whether the object's bytes have the hash that it is named by. Reads all of it."""
         try:
-            return self._hasher(self.path(name)) == hash_of(name)
+            return self.hash(self.path(name)) == hash_of(name)
         except OSError:
             return False
 

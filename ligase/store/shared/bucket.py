@@ -1,0 +1,176 @@
+"""A shared store in S3, Google Cloud Storage or Azure, through obstore. Credentials are the provider's own affair.
+
+No one set of time limits suits both a row, whose silence should be noticed in seconds, and a transfer that takes an
+hour. So there is a client for each kind of request, made when it is first needed.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from obstore import exceptions
+from obstore.store import ObjectStore, from_url
+
+from ligase.store.errors import Refused, StoreError, Unreachable
+from ligase.store.shared.backends import CHUNK, SMALL
+
+_PART = 8 << 20
+_MOST_PARTS = 8000  # of the 10,000 that S3 allows
+
+
+class _Limits(NamedTuple):
+    silence: int
+    """Seconds without a byte of the answer. Sending counts as silence."""
+    retrying: int
+    """Seconds from a request's start within which it may be tried again, or a download resumed."""
+    pooled: bool = True
+
+
+_ASKING = _Limits(5, 3)
+_CREATING = _Limits(5, 3, pooled=False)  # MinIO may reset a connection on which it has refused a write
+_DOWNLOADING = _Limits(15, 86_400)
+_UPLOADING = _Limits(300, 300)
+
+
+class _Provider(NamedTuple):
+    prefix: str
+    credentials: str
+
+
+_PROVIDERS = {
+    "s3": _Provider("AWS_", "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+    "gs": _Provider("GOOGLE_", "GOOGLE_APPLICATION_CREDENTIALS"),
+    "az": _Provider("AZURE_", "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY"),
+}
+_CAUSES = (
+    (
+        r"NoSuchBucket|ContainerNotFound|InvalidBucketName|status code: 404",
+        "there is no such bucket. Check its name, or create it",
+    ),
+    (r"redirect without LOCATION|AuthorizationHeaderMalformed", "the bucket is in another region. Set AWS_REGION"),
+    (
+        r"status code: 40[13]|InvalidAccessKeyId|ExpiredToken|InvalidToken",
+        "the credentials are wrong or expired, or do not allow this. Check {credentials}",
+    ),
+    (r"/latest/api/token|/computeMetadata/|/metadata/identity/", "no credentials were found. Set {credentials}"),
+    (r"BadScheme", "its endpoint is plain HTTP. Use HTTPS, or set {prefix}ALLOW_HTTP=true"),
+    (r"status code: 507", "it is full"),
+)
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._clients: dict[_Limits, ObjectStore] = {}
+        self._lock = threading.Lock()
+
+    def probe(self) -> None:
+        with self._faults():  # a listing, since reading cannot tell a missing bucket from a missing key
+            self._client(_ASKING).list_with_delimiter("probe")
+
+    def read(self, path: str) -> bytes | None:
+        with self._faults():
+            try:
+                return bytes(self._client(_ASKING).get(path).bytes())
+            except FileNotFoundError:
+                return None
+
+    def stream(self, path: str) -> Iterator[bytes] | None:
+        with self._faults():
+            try:
+                return self._chunks(self._client(_DOWNLOADING).get(path).stream(min_chunk_size=CHUNK))
+            except FileNotFoundError:
+                return None
+
+    def size(self, path: str) -> int | None:
+        with self._faults():
+            try:
+                return self._client(_ASKING).head(path)["size"]
+            except FileNotFoundError:
+                return None
+
+    def create(self, path: str, data: bytes) -> bool:
+        client = self._client(_CREATING if len(data) <= SMALL else _UPLOADING._replace(pooled=False))
+        with self._faults():
+            try:
+                client.put(path, data, mode="create", use_multipart=False)
+            except exceptions.AlreadyExistsError:
+                return False
+        return True
+
+    def write(self, path: str, chunks: Iterable[bytes], size: int) -> None:
+        client = self._client(_ASKING if size <= SMALL else _UPLOADING)
+        with self._faults():
+            if size <= _PART:
+                client.put(path, b"".join(chunks), use_multipart=False)
+            else:
+                client.put(path, iter(chunks), chunk_size=max(_PART, size // _MOST_PARTS), max_concurrency=4)
+
+    def sizes(self, prefix: str) -> Iterator[int]:
+        with self._faults():
+            for page in self._client(_DOWNLOADING).list(prefix, chunk_size=1000):
+                yield from (each["size"] for each in page)
+
+    def _chunks(self, stream: Iterable[Any]) -> Iterator[bytes]:
+        with self._faults():
+            yield from map(bytes, stream)
+
+    def _client(self, limits: _Limits) -> ObjectStore:
+        with self._lock:
+            if limits not in self._clients:
+                try:
+                    self._clients[limits] = from_url(self._url, **options(self._url, limits))
+                except (exceptions.BaseError, ValueError) as error:
+                    raise Refused(_first_line(str(error))) from None
+            return self._clients[limits]
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (exceptions.BaseError, OSError) as error:
+            raise fault(self._url, str(error)) from None
+
+
+def options(url: str, limits: _Limits = _ASKING) -> dict[str, Any]:
+    """What a client is made with."""
+    prefix = _PROVIDERS[url[:2]].prefix
+    if prefix == "AWS_" and os.environ.get("AWS_PROFILE") and not os.environ.get("AWS_ACCESS_KEY_ID"):
+        raise Refused(
+            'AWS_PROFILE is not read. Export its keys: eval "$(aws configure export-credentials --format env)"'
+        )
+    client = {
+        "connect_timeout": timedelta(seconds=3),
+        "read_timeout": timedelta(seconds=limits.silence),
+        "timeout": timedelta(days=7),  # covers a whole download, and cannot be turned off
+        # Giving any option makes obstore forget this variable.
+        "allow_http": os.environ.get(f"{prefix}ALLOW_HTTP", "").lower() in ("1", "true", "on", "yes", "y"),
+        **({} if limits.pooled else {"pool_max_idle_per_host": "0"}),
+    }
+    backoff = {"init_backoff": timedelta(milliseconds=100), "max_backoff": timedelta(seconds=1), "base": 2}
+    retries = {"max_retries": 4, "retry_timeout": timedelta(seconds=limits.retrying), "backoff": backoff}
+    return {"client_options": client, "retry_config": retries}
+
+
+def fault(url: str, text: str) -> StoreError:
+    """What one of obstore's errors, which run to dozens of lines and quote the server, comes to."""
+    for pattern, cause in _CAUSES:
+        if re.search(pattern, text):
+            return Refused(cause.format_map(_PROVIDERS[url[:2]]._asdict()))
+    if plain := re.search(r"Connection refused|Connection reset|dns error|timed out|status code: 5\d\d[\w ]*", text):
+        return Unreachable(plain[0].lower())
+    return Unreachable("timed out" if "TimedOut" in text else _first_line(text))
+
+
+def _first_line(text: str) -> str:
+    line = text.partition("\n")[0].partition("<")[0]
+    for name, value in os.environ.items():
+        if len(value) > 3 and re.match(r"(AWS|GOOGLE|AZURE)_.*(KEY|SECRET|TOKEN|SAS)", name):
+            line = line.replace(value, "...")
+    return re.sub(r"\w+://\S+", "its address", line).strip(": ")  # which may hold a password or a signature
