@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from blake3 import blake3
 
@@ -17,6 +18,17 @@ from ligase.tools import ToolError
 _MAKERS = {"micromamba": ["create"], "mamba": ["env", "create"], "conda": ["env", "create"]}
 _MADE_HERE = ".ligase-made"
 _SHELLS_OWN = ("_", "PWD", "OLDPWD", "SHLVL")
+
+
+class Whereabouts(NamedTuple):
+    """How another machine may find an environment, or make its like."""
+
+    name: str
+    prefix: str
+    files: tuple[str, ...]
+    """Its YAML file, if it has one, and the lists that that includes."""
+    written: str
+    """The digest of those."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,12 @@ class Environment:
     """A digest of its YAML file less comments, and of the variables and scripts that activate it."""
     packages: dict[str, str]
     """Each installed package's version and build."""
+    whereabouts: Whereabouts
+
+    @property
+    def digest(self) -> str:
+        """What a key holds of it."""
+        return blake3(ascii((self.specification, sorted(self.packages.items()))).encode()).hexdigest()
 
     @cached_property
     def activated(self) -> dict[str, str]:
@@ -38,8 +56,21 @@ class Environment:
 def resolve(env: str, project: Path, cache: Path) -> Environment:
     """`env` is a folder, a YAML file or a name. A YAML file's environment is made in the cache on first use."""
     path = project / os.path.expanduser(env)
-    written = _digest(path) if path.is_file() else ""
+    files = [path, *_included(path)] if path.is_file() else []
+    written = _digest(files) if files else ""
     prefix = _made(path, cache / "envs" / written[:16]) if written else _existing(env, path)
+    return _opened(Whereabouts(env, str(prefix), tuple(map(str, files)), written))
+
+
+def elsewhere(known: Whereabouts, project: Path, root: str, cache: Path) -> Environment:
+    """On another machine: the same folder if it is there too. `root` is where that machine has put the files."""
+    if os.path.isdir(f"{known.prefix}/conda-meta"):
+        return _opened(known)
+    return resolve(root + known.files[0] if known.files else known.name, project, cache)
+
+
+def _opened(whereabouts: Whereabouts) -> Environment:
+    prefix, written = Path(whereabouts.prefix), whereabouts.written
     own = _own_variables(prefix)
     variables = {**os.environ, "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": str(prefix), **own}
     variables["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path(variables)])
@@ -48,15 +79,16 @@ def resolve(env: str, project: Path, cache: Path) -> Environment:
     if any(re.search(r"\bPATH=", text) for text in texts):  # then programs cannot be found without them
         variables, scripts = _sourced(scripts, variables), []
     specification = blake3(json.dumps([written, own, texts]).encode()).hexdigest()
-    return Environment(variables, scripts, specification, _packages(prefix))
+    return Environment(variables, scripts, specification, _packages(prefix), whereabouts)
 
 
-def _digest(file: Path) -> str:
-    lines = _lines(file)
-    for line in tuple(lines):
-        if (included := re.fullmatch(r"\s*- +-r +(\S+)", line)) and (file.parent / included[1]).is_file():
-            lines += _lines(file.parent / included[1])
-    return blake3(json.dumps(lines).encode()).hexdigest()
+def _digest(files: list[Path]) -> str:
+    return blake3(json.dumps([line for file in files for line in _lines(file)]).encode()).hexdigest()
+
+
+def _included(file: Path) -> list[Path]:
+    matches = (re.fullmatch(r"\s*- +-r +(\S+)", line) for line in _lines(file))
+    return [path for match in matches if match and (path := file.parent / match[1]).is_file()]
 
 
 def _lines(file: Path) -> list[str]:

@@ -1,1 +1,1 @@
-"""Carries out attempts. The scheduler sees only `attempt.Executor`, of which `local` is the one for this machine."""
+"""Carries out attempts. The scheduler sees only `attempt.Executor`: `local` for this machine, `cluster` for Dask."""

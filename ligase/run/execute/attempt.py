@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple, Protocol
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from ligase.formats.facts import Scan
 from ligase.notes import Note
+
+if TYPE_CHECKING:
+    from ligase.run.slots import Job
 
 
 class Placed(NamedTuple):
@@ -107,9 +110,13 @@ class Ended(NamedTuple):
 
 
 class Executor(Protocol):
-    """The scheduler keeps within the budgets, so an attempt that is started should start at once."""
+    """The scheduler keeps within the budgets, so an attempt that is started should start as soon as it can."""
 
-    def start(self, attempt: Attempt) -> None: ...
+    def start(self, attempt: Attempt, job: Job | None = None) -> None:
+        """`job` is what the attempt was made from, for an executor that has to fit it to another machine."""
+
+    def queued(self) -> Collection[str]:
+        """The keys of the attempts that have been started, and yet are waiting for a machine."""
 
     def offer(self, attempt: Attempt) -> bool:
         """Hold an attempt ready to start as soon as one that `relays` ends. An executor may always decline."""

@@ -17,6 +17,7 @@ import pickle
 import selectors
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -28,11 +29,8 @@ from ligase.run.execute.attempt import Attempt, Ended, Outcome
 if TYPE_CHECKING:
     from socket import socket
 
-_START = (
-    "import sys; sys.path.append(sys.argv[1]); from ligase.run.execute.worker import Ends, Site, serve; "
-    "serve(Site(*sys.argv[2:5]), Ends(3, 4, 5, 6))"
-)
-_KILLED = "the worker process that was running it died. If it printed no error, it was killed, as when memory runs out"
+_START = "from ligase.run.execute.worker import Ends, Site, serve; serve(Site(*sys.argv[2:]), Ends(3, 4, 5, 6))"
+KILLED = "the worker process that was running it died. If it printed no error, it was killed, as when memory runs out"
 _BY_VALUE = frozenset([str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset])
 _IMPORTABLE = ("ligase", "pathlib")
 
@@ -83,7 +81,7 @@ class LocalExecutor:
         self._selector = selectors.PollSelector()
         self._selector.register(self._woken, selectors.EVENT_READ)
 
-    def start(self, attempt: Attempt) -> None:
+    def start(self, attempt: Attempt, job: object = None) -> None:
         forked = not isinstance(attempt.work, str)
         message = self._by_reference(attempt) if forked else pickle.dumps(attempt, pickle.HIGHEST_PROTOCOL)
         idle = self._idle[forked]
@@ -97,6 +95,9 @@ class LocalExecutor:
         worker.key = attempt.key
         with suppress(BrokenPipeError):  # it has died, which `wait` will find
             channel.send(worker.requests, message)
+
+    def queued(self) -> tuple[()]:
+        return ()
 
     def offer(self, attempt: Attempt) -> bool:
         message = pickle.dumps(attempt, pickle.HIGHEST_PROTOCOL)
@@ -125,7 +126,7 @@ class LocalExecutor:
                         idle.append(worker)
             except EOFError:
                 if worker.key:
-                    ended.append(Ended(worker.key, Outcome(_KILLED)))
+                    ended.append(Ended(worker.key, Outcome(KILLED)))
                 else:
                     idle.remove(worker)
                 self._retire(worker)
@@ -173,20 +174,7 @@ class LocalExecutor:
         return worker
 
     def _spawn(self, requests: int, replies: int) -> int:
-        theirs = self._ends(requests, replies)
-        spare = max(theirs) + 7
-        # By way of spare numbers, since one of these may already be between 3 and 6.
-        moves = [(os.POSIX_SPAWN_DUP2, descriptor, spare + n) for n, descriptor in enumerate(theirs)]
-        moves += [(os.POSIX_SPAWN_DUP2, spare + n, 3 + n) for n in range(len(theirs))]
-        actions = [
-            *moves,
-            *((os.POSIX_SPAWN_CLOSE, spare + n) for n in range(len(theirs))),
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
-            (os.POSIX_SPAWN_DUP2, 0, 1),
-        ]
-        home = os.path.dirname(os.path.dirname(ligase.__file__))
-        command = [sys.executable, "-P", "-c", _START, home, *self._site]
-        return os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsid=True)
+        return spawn(_START, self._site, self._ends(requests, replies))
 
     def _fork(self, requests: int, replies: int) -> int:
         from ligase.run.execute import processes, python, worker  # noqa: F401  # imported once, not in each child
@@ -224,6 +212,23 @@ class LocalExecutor:
         _close(worker.requests)
         _close(worker.replies.descriptor)
         self._retired = [pid for pid in (*self._retired, worker.pid) if not _is_reaped(pid)]
+
+
+def spawn(code: str, arguments: Sequence[str], theirs: Sequence[int]) -> int:
+    """A fresh interpreter in a session of its own, with these descriptors as 3, 4 and so on."""
+    spare = max(theirs) + 7
+    # By way of spare numbers, since one of these may already be between 3 and 6.
+    moves = [(os.POSIX_SPAWN_DUP2, descriptor, spare + n) for n, descriptor in enumerate(theirs)]
+    moves += [(os.POSIX_SPAWN_DUP2, spare + n, 3 + n) for n in range(len(theirs))]
+    actions = [
+        *moves,
+        *((os.POSIX_SPAWN_CLOSE, spare + n) for n in range(len(theirs))),
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
+        (os.POSIX_SPAWN_DUP2, 0, 1),
+    ]
+    home = os.path.dirname(os.path.dirname(ligase.__file__))
+    command = [sys.executable, "-P", "-c", f"import sys; sys.path.append(sys.argv[1]); {code}", home, *arguments]
+    return os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsid=True)
 
 
 def _is_reaped(pid: int) -> bool:

@@ -13,7 +13,7 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
@@ -42,6 +42,8 @@ class Site(NamedTuple):
     cache: str
     scratch: str
     """The run's folder."""
+    host: str = ""
+    """Tells this machine's workers from those of others that share the folder."""
 
 
 class Ends(NamedTuple):
@@ -55,8 +57,9 @@ class Ends(NamedTuple):
 
 class Worker:
     def __init__(self, site: Site, ends: Ends) -> None:
-        self.folder = Folder(f"{site.scratch}/{os.getpid()}")
+        self.folder = Folder(f"{site.scratch}/{site.host}{os.getpid()}")
         self.supervisor = Supervisor()
+        self.project = site.project
         self._site, self._ends = site, ends
         self._objects = Objects(site.cache, outputs.content_hash)
         self._pins = Pins(site.cache, site.scratch)
@@ -98,7 +101,7 @@ class Worker:
             raise Failed(f"its input {moved.shown} was changed while it ran. {remedy}", final=True)
         if source := guard.altered():
             raise Failed(
-                f"it changed its input {source.removeprefix(self._site.project + '/')}. Yours is as it was, because "
+                f"it changed its input {source.removeprefix(self.project + '/')}. Yours is as it was, because "
                 "the step was given a copy. Have it write to its output, or to a copy of its own",
                 final=True,
             )
@@ -167,7 +170,7 @@ class Worker:
             os.dup2(log, 2)
             if isinstance(attempt.work, str):
                 os.execve(self._bash, _BASH, variables)
-            python.child(attempt, self.folder, self._site.project, variables)
+            python.child(attempt, self.folder, self.project, variables)
         finally:
             os._exit(1)
 
@@ -195,7 +198,7 @@ class Worker:
 
     def _completed(self, variables: Mapping[str, str]) -> dict[str, str]:
         # Keys found the programs from the project's folder, which is not the step's.
-        folders = (os.path.join(self._site.project, each) for each in variables.get("PATH", os.defpath).split(":"))
+        folders = (os.path.join(self.project, each) for each in variables.get("PATH", os.defpath).split(":"))
         own = {"TMPDIR": self.folder.tmp, "PWD": self.folder.work, REPORT_VARIABLE: self.folder.report}
         own["TAR_OPTIONS"] = f"--dereference {variables.get('TAR_OPTIONS', '')}"  # or it would archive the links
         return {**variables, **own, "PATH": ":".join([self.folder.bin, *folders]), "LC_ALL": "C.UTF-8"}
@@ -208,8 +211,13 @@ class _Unpickler(pickle.Unpickler):
         return self.inherited[index]
 
 
-def serve(site: Site, ends: Ends, inherited: Sequence[object] = ()) -> NoReturn:
-    """A forked worker is sent objects such as the user's functions by their place in `inherited`."""
+def serve(
+    site: Site, ends: Ends, inherited: Sequence[object] = (), work: Callable[[Worker, Ends], None] | None = None
+) -> NoReturn:
+    """A forked worker is sent objects such as the user's functions by their place in `inherited`.
+
+    `work` takes the requests in place of the usual loop.
+    """
     try:
         worker = Worker(site, ends)
         for descriptor in ends:
@@ -223,7 +231,7 @@ def serve(site: Site, ends: Ends, inherited: Sequence[object] = ()) -> NoReturn:
         threading.Thread(target=_watch, args=(ends.lifeline, worker), daemon=True).start()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         try:
-            _work(worker, ends)
+            (work or _work)(worker, ends)
         finally:
             worker.supervisor.end_all()  # if the watcher is already at that, it exits the process while this waits
             remove(worker.folder.root)
