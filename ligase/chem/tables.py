@@ -32,15 +32,18 @@ def convert(
 ) -> list[Note]:
     table = data.listing
     lines = table.body.decode().split("\n")[:-1]
-    cells = table.cells(_structures(data, column))[0].decode().split("\n")[:-1] if lines else []
-    outcomes = _outcomes(["" if cell in MISSING else cell for cell in cells], to, threads)
+    written = table.cells(_structures(data, column))[0].decode().split("\n")[:-1] if lines else []
+    cells = ["" if cell in MISSING else cell for cell in written]
+    outcomes = _outcomes(cells, to, threads)
     shapes = [shape_of(name, sample) for name, sample in zip(table.header, table.sample, strict=True)]
     label = _label_column(table, shapes)
 
     def called(row: int) -> str:
         structure = cells[row] if len(cells[row]) <= 60 else f"{cells[row][:57]}..."
         name = lines[row].split("\t")[label] if label is not None else ""
-        return structure if name in MISSING else f"{name} ({structure})" if structure else name
+        if name in MISSING:
+            return structure or "a row with no name"
+        return f"{name} ({structure})" if structure else name
 
     kept, dropped = [], []
     found: dict[Finding, list[str]] = defaultdict(list)

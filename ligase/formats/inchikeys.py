@@ -47,10 +47,11 @@ def examine(shown: str, table: Listing, column: str, operations: Collection[str]
         return []
     keys = cells.decode().split("\n")
     doubtful = _unexplained(shown, table, keys)
-    if mono := [row for row in doubtful if keys[row].endswith("M")]:
-        if len(mono) > _TOLERATED * total:
-            why = f"and so are {len(mono):,} of its {total:,} keys, with no structure beside them that shows a metal"
-            raise _refusal(shown, keys, mono[0], why)
+    # One proton short is what an acid's salt leaves. Platinum's drugs are two short.
+    anions = [row for row in doubtful if keys[row].endswith("M")]
+    if len(anions) > _TOLERATED * total:
+        why = f"as are {len(anions):,} of its {total:,} keys, with no column of structures to show a metal in them"
+        raise _refusal(shown, keys, anions[0], why)
     names = abridge((keys[row] for row in doubtful), 20)
     return [Note("keys-short-of-protons", f"{shown} has {names}")] if doubtful else []
 

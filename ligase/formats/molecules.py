@@ -58,7 +58,7 @@ def _survey(column: Column, cells: bytes) -> Column:
 
 
 def _prepared(data: bytes) -> tuple[bytes, bool]:
-    """A `.smi` file, or a bare list of structures, as a table with a header. Keys lose the prefix that some give them."""
+    """A `.smi` file, or a bare list of structures, as a table with a header. Keys lose any `InChIKey=`."""
     data = _PREFIXED_KEY.sub(b"", data) if b"InChIKey=" in data else data
     top = [line for line in map(str.strip, table.first_lines(data, _SAMPLED).decode().splitlines()) if _holds(line)]
     headed = _SMI_HEADER.fullmatch(top[0]) if top else None

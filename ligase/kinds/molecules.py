@@ -102,5 +102,5 @@ def _choose(identity: str | None, shown: str, columns: Sequence[Column]) -> int:
             raise InputError(f"{shown}: {which_column([columns[place] for place in places])} Name it with column=.")
     held = ", ".join(f"`{each.name}`" + (each.example and f" ({each.example})") for each in columns[:12])
     raise InputError(
-        f"{shown} has no column of InChIKeys, SMILES or InChIs. It has {held}. If one of these is, name it with column=."
+        f"{shown} has no column of InChIKeys, SMILES or InChIs. It has {held}. If one is, name it with column=."
     )
