@@ -1,4 +1,4 @@
-"""`provenance.sqlite`: how each result was made. Its tables are in `provenance.sql` and `runs.sql`.
+"""`provenance.sqlite`: how each result was made. Its tables are in the scripts that `MIGRATIONS` names.
 
 None of this can be worked out again, so nothing here deletes or replaces a row, and a file that cannot be understood
 is refused and left as it is. A record is filed under its step key and its output: a rerun that gives the same adds
@@ -18,7 +18,7 @@ import apsw
 
 from ligase.store.errors import StoreError, unusable
 
-MIGRATIONS = ("provenance.sql", "runs.sql")
+MIGRATIONS = ("provenance.sql", "runs.sql", "fetched.sql")
 """The script that takes each version to the next, starting from an empty file. Only ever append to this."""
 VERSION = len(MIGRATIONS)
 
@@ -117,6 +117,19 @@ class Run(NamedTuple):
     failed: int | None = None
 
 
+class Fetched(NamedTuple):
+    request: str
+    locator: str
+    kind: str
+    sent: str
+    retrieved: str
+    digest: str
+    rules: int
+    files: str
+    notes: str
+    accepted: bool
+
+
 def moment(seconds: float) -> str:
     """A time since the epoch, as the tables hold it."""
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03}Z"
@@ -195,6 +208,28 @@ class Provenance:
 
     def sources(self, digests: Collection[str | None]) -> dict[str, str]:
         return dict(self._among("SELECT digest, text FROM sources WHERE digest", digests))
+
+    def add_fetched(self, row: Fetched, body: bytes | None = None) -> None:
+        """Commit an answer, with its body if it is a query's."""
+        with self._faults(), self._db:
+            self._insert(f"INSERT OR IGNORE INTO fetched VALUES (NULL{', ?' * len(Fetched._fields)})", [row])
+            if body is not None:
+                self._insert("INSERT OR IGNORE INTO replies VALUES (?, ?)", [(row.digest, body)])
+
+    def fetched(self, requests: Collection[str] | None = None) -> dict[str, list[Fetched]]:
+        """The answers to these requests, or to all, in the order that they were added."""
+        query = f"SELECT answer, {', '.join(Fetched._fields)} FROM fetched"
+        with self._faults():
+            rows = self._db.execute(query) if requests is None else self._among(f"{query} WHERE request", requests)
+            found: dict[str, list[Fetched]] = {}
+            for _, *row in sorted(rows):
+                found.setdefault(row[0], []).append(Fetched._make(row))
+        return found
+
+    def reply(self, content: str) -> bytes | None:
+        with self._faults():
+            body: bytes | None = self._db.execute("SELECT body FROM replies WHERE content = ?", [content]).get
+        return body
 
     def _among(self, query: str, values: Collection[object]) -> list[Any]:
         with self._faults():
