@@ -8,7 +8,7 @@ Arguments:
 
 Options:
   --bundle=DIR  Also write what another machine needs to check the results, less the data.
-  --verify=DIR  Compare the results with a bundle's, in place of printing the methods. Exits 1 if any is not the same.
+  --verify=DIR  Replay a bundle's queries and compare the results with its own. Exits 1 if any is not the same.
   --html=FILE  Also write one page with the graph, a timeline, every command, the claims and the methods.
   --bibtex=FILE  Also write the references as BibTeX.
   --crate=DIR  Also write a Workflow Run RO-Crate.
@@ -29,6 +29,7 @@ from blake3 import blake3
 from ligase.cli import loading, progress, run_report
 from ligase.cli.output import print_json
 from ligase.errors import UsageError
+from ligase.fetch import recorded
 from ligase.writeup import bundle, sealed, verify
 from ligase.writeup.methods import Methods
 
@@ -48,6 +49,8 @@ def main(args: Namespace) -> int:
     paths = {flag: Path(name).absolute() for flag, name in given.items()}  # before loading changes the folder
     _check_places(paths, args.verify)
     stated = bundle.read(Path(args.verify)) if args.verify else None
+    if stated:
+        recorded.replay_from(stated.replies)
     pipe = loading.load(args)
     gc.disable()  # as for a run
     with redirect_stdout(sys.stderr), progress.shown(sys.stderr) as display:

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ligase.kinds.datasets import Dataset
 from ligase.notes import Note
 
 Outcome = Literal["pinned", "replayed", "recorded"]
@@ -50,6 +51,12 @@ def add(retrieval: Retrieval, variant: str = "") -> None:
 
 def declared() -> list[Retrieval]:
     return list(_declared.get(os.getcwd(), {}).values())
+
+
+def behind(datasets: Iterable[Dataset], retrievals: Sequence[Retrieval]) -> list[Retrieval]:
+    """Those that gave these datasets, what they were split from, or what they are decoded against."""
+    used = {path for each in datasets for part in (each, each.whole, each.reference) if part for path in part.paths}
+    return [each for each in retrievals if used.issuperset(each.paths)]
 
 
 def summary(retrievals: Sequence[Retrieval]) -> Iterator[tuple[Outcome, str]]:

@@ -1,14 +1,18 @@
-"""Sample sheets in nf-core's shape: a row a lane, with paths relative to the sheet. Every bad row is named at once."""
+"""Sample sheets in nf-core's shape: a row a lane, with paths relative to the sheet. Every bad row is named at once.
+
+A row may name a run or a URL in place of a file. `lg.sample_sheet`, a layer above, supplies the function that fetches.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ligase.errors import InputError
+from ligase.errors import InputError, LigaseError
 from ligase.formats import table
 from ligase.formats.files import PathLike
 from ligase.kinds import loaders, reading
@@ -25,12 +29,25 @@ _SPELLINGS = {
     "bam": ("bam",),
     "cram": ("cram",),
     "vcf": ("vcf",),
+    "run": ("runaccession", "run", "srarun", "sra", "accession"),
+    "digest": ("digest",),
 }
 _KINDS: dict[str, type[Dataset]] = {"fastq_1": Reads, "bam": Alignment, "cram": Alignment, "vcf": Variants}
+_LOCATOR = re.compile(r"(sra|ncbi|ensembl):|https?://", re.IGNORECASE)
+RUN = re.compile(r"[SED]RR\d{6,}")
 _NOTHING = ("", "NA", "N/A", "NaN", "nan", "None", "NULL", "-", ".")
 # Rows that differ here are not lanes of one sample, whatever they are called.
 _IDENTITY = re.compile(r"(patient|subject|individual|donor)(id)?|status|replicate")
 _MOST_FAULTS = 20
+
+
+class Remote(NamedTuple):
+    locators: list[str]
+    digest: str
+
+
+Fetch = Callable[[str, Mapping[int, Remote], str, Mapping[str, Any]], Mapping[int, Dataset | LigaseError]]
+"""From a sheet's name, its rows by number, their kind and its loader's options. Rows after a fault may be left out."""
 
 
 class _Fault(Exception):
@@ -48,44 +65,44 @@ def _roles(header: list[str]) -> dict[str, int]:
 
 def _is_header(cells: list[str]) -> bool:
     roles = _roles(cells)
-    return "sample" in roles and not roles.keys().isdisjoint(_KINDS)
+    return "sample" in roles and not roles.keys().isdisjoint([*_KINDS, "run"])
 
 
-def sample_sheet(
-    path: PathLike,
-    *,
-    organism: loaders.Words = None,
-    build: str | None = None,
-    reference: Reference | PathLike | None = None,
-    sheet: str | None = None,
+def read(
+    path: PathLike, sheet: str | None, declared: dict[str, Any], reference: Reference | None, fetch: Fetch
 ) -> Cohort[Any]:
-    """The samples of a table that has the columns `sample,fastq_1,fastq_2`, or `sample` and `bam`, `cram` or `vcf`.
-
-    Its other columns are each sample's `.meta`, and a sample's several rows are its `.lanes`.
-    """
     loaders.locate(path)
     name = os.path.expanduser(path)
     rows = table.read(name, sheet=sheet, is_header=_is_header, columns=2)
-    reader = _Reader(
-        name, rows, loaders.declarations(organism=organism, build=build), loaders.cram_reference(reference)
-    )
+    reader = _Reader(name, rows, declared, reference)
+    listed = [row for row in rows[1:] if not (row.cells[0].startswith("#") or row.cells == rows[0].cells)]
+    remote = reader.remote_rows(listed)
+    # The local rows are tried first, since a slip in one should not wait for a cohort's downloads.
+    _add_all(reader, [row for row in listed if row.number not in remote])
+    if remote:
+        reader = _Reader(name, rows, declared, reference)
+        options = {"reference": reference} if reader.kind is Alignment else {}
+        reader.take(fetch(name, remote, reader.kind.kind, options))
+        _add_all(reader, [row for row in listed if row.number in reader.fetched or row.number not in remote])
+    if not reader.lanes:
+        raise InputError(f"{name} has a header and no samples.")
+    return Cohort({sample: whole(lanes) for sample, lanes in reader.lanes.items()})
+
+
+def _add_all(reader: _Reader, rows: list[table.Row]) -> None:
     faults = []
-    for row in rows[1:]:
+    for row in rows:
         try:
-            if not (row.cells[0].startswith("#") or row.cells == rows[0].cells):
-                reader.add(row)
+            reader.add(row)
         except _Fault as fault:
             column, words = fault.args
-            place = f", column `{rows[0].cells[reader.roles[column]]}`" if column else ""
-            faults.append(f"{name}, row {row.number}{place}: {words}")
+            place = f", column `{reader.header[reader.roles[column]]}`" if column else ""
+            faults.append(f"{reader.name}, row {row.number}{place}: {words}")
             if len(faults) == _MOST_FAULTS:
                 faults.append("The rows below were not read.")
                 break
     if faults:
         raise InputError("\n  ".join(faults))
-    if not reader.lanes:
-        raise InputError(f"{name} has a header and no samples.")
-    return Cohort({sample: whole(lanes) for sample, lanes in reader.lanes.items()})
 
 
 class _Reader:
@@ -93,23 +110,27 @@ class _Reader:
         if not rows:
             raise InputError(f"cannot read {name} as a sample sheet: it is empty.")
         number, header = rows[0]
-        if not _is_header(header):
+        self.name, self.header, self.roles = name, header, _roles(header)
+        # Many a sheet has a `run` that is a sequencer's.
+        if "run" in self.roles and not any(RUN.search(row.cells[self.roles["run"]]) for row in rows[1:]):
+            del self.roles["run"]
+        if "sample" not in self.roles or self.roles.keys().isdisjoint([*_KINDS, "run"]):
             raise InputError(
                 f"{name}, row {number}: a sample sheet needs the column `sample`, and `fastq_1`, `bam`, `cram` or "
-                f"`vcf`. This one has {', '.join(f'`{cell[:40]}`' for cell in header[:12])}."
+                f"`vcf`, or else `run_accession`. This one has {', '.join(f'`{cell[:40]}`' for cell in header[:12])}."
             )
         folded = [cell.casefold() for cell in header]
         if twice := next((cell for cell in header if cell and folded.count(cell.casefold()) > 1), None):
             raise InputError(f"{name}, row {number}: there are two columns named `{twice}`. Rename or remove one.")
-        self.roles = _roles(header)
+        self.fetched: Mapping[int, Dataset | LigaseError] = {}
         filled = {role for role, at in self.roles.items() if any(row.cells[at] not in _NOTHING for row in rows[1:])}
-        self.role = next((role for role in _KINDS if role in filled), None) or next(
-            r for r in _KINDS if r in self.roles
-        )
-        self.kind = _KINDS[self.role]
+        # Beside files, a column of runs only says where they came from.
+        choices = [role for role in (*_KINDS, "run") if role in self.roles]
+        self.role = next((role for role in choices if role in filled), choices[0])
+        self.kind = _KINDS.get(self.role, Reads)
         if self.kind is Reads and ("build" in declared or reference):
             raise InputError(f"{name} lists reads, which lie on no reference yet. Leave out build= and reference=.")
-        own = [role for role in self.roles if role == "sample" or _KINDS.get(role, Reads) is self.kind]
+        own = ["sample", *(role for role in _KINDS if _KINDS[role] is self.kind), *["fastq_2"] * (self.kind is Reads)]
         self.others = [(cell, at) for at, cell in enumerate(header) if cell and at not in map(self.roles.get, own)]
         self.identity = [(cell, at) for cell, at in self.others if _IDENTITY.fullmatch(_bare(cell))]
         self.stated: dict[tuple[str, int], tuple[int, str]] = {}
@@ -125,21 +146,53 @@ class _Reader:
         cell = row.cells[self.roles[role]] if role in self.roles else ""
         return "" if cell in _NOTHING else cell
 
+    def _file_roles(self, row: table.Row) -> list[str]:
+        choices = ("bam", "cram") if self.kind is Alignment else ()
+        first = next((role for role in choices if self._cell(row, role)), self.role)
+        return [first, "fastq_2"] if self.kind is Reads and self._cell(row, "fastq_2") else [first]
+
+    def _locator(self, cell: str) -> str | None:
+        """A run needs no scheme here, as only one archive gives reads. A file of that name comes first."""
+        if self.kind is Reads and RUN.fullmatch(cell) and not os.path.isfile(os.path.join(self.folder, cell)):
+            return f"sra:{cell}"
+        return cell if _LOCATOR.match(cell) else f"sra:{cell}" if cell and self.role == "run" else None
+
+    def remote_rows(self, rows: list[table.Row]) -> dict[int, Remote]:
+        found = {}
+        for row in rows:
+            locators = [self._locator(self._cell(row, role)) for role in self._file_roles(row)]
+            if all(locators) and row.cells[self.roles["sample"]]:
+                found[row.number] = Remote(list(filter(None, locators)), self._cell(row, "digest"))
+        return found
+
+    def take(self, fetched: Mapping[int, Dataset | LigaseError]) -> None:
+        self.fetched = fetched
+        # A pin is no part of `.meta`, or pasting one in would rerun every Python step.
+        self.others = [(cell, at) for cell, at in self.others if at != self.roles.get("digest")]
+
+    def _files(self, row: table.Row, roles: list[str]) -> tuple[tuple[Path, ...], list[str], tuple[Note, ...]]:
+        """A row's paths, what to call each, and what was noticed in fetching them."""
+        if fetched := self.fetched.get(row.number):
+            if isinstance(fetched, LigaseError):
+                raise _Fault(roles[0], str(fetched))
+            return fetched.paths, [fetched.shown] * len(fetched.paths), fetched.notes
+        cells = [os.path.expanduser(self._cell(row, role)) for role in roles]
+        if len(cells) == 2 and any(map(self._locator, cells)):
+            raise _Fault(roles[1], "one mate is a local file and the other is not. Give two paths, or two URLs.")
+        shown = [cell if "://" in cell else os.path.join(self.folder, cell) for cell in cells]
+        return tuple(Path(os.path.join(self.cwd, each)) for each in shown), shown, ()
+
     def add(self, row: table.Row) -> None:
         sample = row.cells[self.roles["sample"]]
         if not sample:
             raise _Fault("sample", "the cell is empty. Every row names its sample, even a sample's second row.")
-        choices = ("bam", "cram") if self.kind is Alignment else ()
-        first = next((role for role in choices if self._cell(row, role)), self.role)
+        first, *_ = roles = self._file_roles(row)
         if not self._cell(row, first):
             raise _Fault(first, f"the cell is empty. Give the path of sample {sample}'s file, or remove the row.")
-        roles = [first, "fastq_2"] if self.kind is Reads and self._cell(row, "fastq_2") else [first]
-        cells = [os.path.expanduser(self._cell(row, role)) for role in roles]
-        shown = [cell if "://" in cell else os.path.join(self.folder, cell) for cell in cells]
-        paths = tuple(Path(os.path.join(self.cwd, each)) for each in shown)
+        paths, shown, notes = self._files(row, roles)
         meta = Columns({name: row.cells[at] for name, at in self.others})
         dataset = self.kind.of(
-            paths=paths, sample=sample, meta=meta, paired=len(paths) == 2, shown=shown[0], **self.fields
+            paths=paths, sample=sample, meta=meta, paired=len(paths) == 2, shown=shown[0], notes=notes, **self.fields
         )
         try:
             facts = reading.read(dataset, self.size).facts
@@ -149,12 +202,12 @@ class _Reader:
             if sample not in facts.samples and (other := next((s for s in facts.samples if s in self.ids), None)):
                 raise _Fault(first, f"{shown[0]} is listed for {sample}, and its header says that it is {other}.")
             dataset = loaders.with_own_sample(dataset)
-        for role, path in zip(roles, shown, strict=True):
-            file = os.stat(path)  # under any spelling of its path, or through a link
+        for role, located, path in zip(roles, paths, shown, strict=False):  # a run's one cell may give two files
+            file = os.stat(located)  # under any spelling of its path, or through a link
             earlier = self.counted.setdefault((sample, file.st_dev, file.st_ino), row.number)
             if earlier != row.number:
                 raise _Fault(role, f"a duplicate of row {earlier}: {path} would be counted twice. Remove one row.")
-            owner = self.owners.setdefault(os.path.normpath(path), sample)
+            owner = self.owners.setdefault(os.path.normpath(located), sample)
             if owner != sample and not dataset.notes:
                 dataset = replace(
                     dataset, notes=(Note("file-of-two-samples", f"{path} is listed for {owner} and {sample}"),)
@@ -166,7 +219,12 @@ class _Reader:
                 if dataset.paired
                 else "is empty, but an earlier row is paired"
             )
-            raise _Fault("fastq_2", f"the cell {state}. The lanes of {sample} must be all paired or all single-end.")
+            rule = f"The lanes of {sample} must be all paired or all single-end."
+            if row.number in self.fetched or "fastq_2" not in self.roles:
+                raise _Fault(
+                    first, f"{shown[0]} is {'' if dataset.paired else 'not '}a pair, unlike an earlier row. {rule}"
+                )
+            raise _Fault("fastq_2", f"the cell {state}. {rule}")
         if self.kind is Reads:  # other kinds' rows are never joined
             self._require_one_origin(row, sample)
         lanes.append(dataset)

@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing
 from typing import Literal, NamedTuple
 
 from ligase.errors import LigaseError
+from ligase.fetch import journal
 from ligase.formats.compare import diff
 from ligase.formats.difference import Diff
 from ligase.graph.nodes import Node
@@ -35,6 +36,13 @@ from ligase.store.scratch import Scratch
 
 Verdict = Literal["deterministic", "reproducible", "not reproducible"]
 VERDICTS: tuple[Verdict, ...] = ("deterministic", "reproducible", "not reproducible")
+RemoteVerdict = Literal["pinned", "replayed", "live"]
+"""Where an input's bytes came from, which is another question than whether a step repeats."""
+_REMOTE: dict[journal.Outcome, tuple[RemoteVerdict, str]] = {
+    "pinned": ("pinned", "held to the digest that the pipeline states"),
+    "replayed": ("replayed", "as it was recorded on {day}"),
+    "recorded": ("live", "asked for just now, and the source may say otherwise tomorrow"),
+}
 
 _APART = 1.0
 _DIGITS = 12
@@ -88,11 +96,24 @@ class Audited(NamedTuple):
         yield "took {:.2f} s, then {:.2f} s".format(*self.seconds)
 
 
+class RemoteInput(NamedTuple):
+    locator: str
+    verdict: RemoteVerdict
+    digest: str
+    retrieved: str
+
+    def __str__(self) -> str:
+        meaning = dict(_REMOTE.values())[self.verdict].format(day=self.retrieved[:10])
+        return f"{self.verdict:<17}{self.locator}: {meaning}"
+
+
 class AuditReport(NamedTuple):
     step: str
     verdict: Verdict
     """The worst of its calls': one sample that does not repeat is a step that does not."""
     calls: list[Audited]
+    remote: Sequence[RemoteInput] = ()
+    """Those that the step rests on, directly or through the steps above it."""
 
     def __str__(self) -> str:
         paragraphs: list[str] = []
@@ -103,6 +124,14 @@ class AuditReport(NamedTuple):
                 counts.append(f"{len(calls):,} {verdict}")
                 if len(calls) > _MOST_SHOWN:
                     paragraphs.append(f"{verdict:<17}and {len(calls) - _MOST_SHOWN:,} more, which --json lists")
+        lines: list[str] = []
+        for origin, _ in _REMOTE.values():
+            inputs = [each for each in self.remote if each.verdict == origin]
+            lines += map(str, inputs[:_MOST_SHOWN])
+            if len(inputs) > _MOST_SHOWN:
+                lines.append(f"{origin:<17}and {len(inputs) - _MOST_SHOWN:,} more, which --json lists")
+        if lines:
+            paragraphs.append("\n".join(["Remote inputs, which do not bear on the verdict:", *lines]))
         tally = f": of its {len(self.calls):,} calls, {', '.join(counts)}" if len(counts) > 1 else ""
         return "\n\n".join([*paragraphs, f"`{self.step}` is {self.verdict}{tally}."])
 
@@ -129,7 +158,16 @@ def audit(request: Request, workspace: Workspace) -> AuditReport:
                 raise StepsFailed(report, "nothing was audited")
             if not (forced := absent):
                 calls = list(_Auditor(request, workspace, known, scratch, stack).of(targets))
-                return AuditReport(calls[0].step, max((call.verdict for call in calls), key=VERDICTS.index), calls)
+                worst = max((call.verdict for call in calls), key=VERDICTS.index)
+                return AuditReport(calls[0].step, worst, calls, _remote(request, needed))
+
+
+def _remote(request: Request, needed: Sequence[Node]) -> list[RemoteInput]:
+    inputs = (parent for node in needed for parent in flow.parents(node) if isinstance(parent, Dataset))
+    return [
+        RemoteInput(each.locator, _REMOTE[each.outcome][0], each.digest, each.retrieved)
+        for each in journal.behind(inputs, request.graph.remote)
+    ]
 
 
 def _resolve(request: Request, needed: Sequence[Node], above: Collection[flow.Vertex], at: Workspace) -> Resolver:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from ligase import settings
 from ligase.errors import InputError
+from ligase.fetch import journal, secrets
+from ligase.fetch.journal import QUERY, Retrieval
 from ligase.formats.facts import Scan
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node, Output
@@ -60,6 +62,15 @@ class Account:
         return dict(sorted(steps.items(), key=lambda item: depths[item[1][0].node]))
 
     @cached_property
+    def remote(self) -> list[Retrieval]:
+        """The downloads that its steps took, and every query: one that no step takes may have chosen the steps."""
+        if not self.graph.remote:
+            return []
+        inputs = (source for node in self.calls for _, _, source in node.edges() if isinstance(source, Dataset))
+        taken = set(journal.behind(inputs, self.graph.remote))
+        return [each for each in self.graph.remote if each.kind == QUERY or each in taken]
+
+    @cached_property
     def files(self) -> dict[Dataset, list[InputFile]]:
         """Each input's files as they are now. A record has them as they were, perhaps under another name."""
         users = {source: call for call in self.calls.values() for _, _, source in call.node.edges()}
@@ -67,13 +78,19 @@ class Account:
         with closing(Provenance(self.cache)) as provenance:
             recorded = provenance.inputs({call.made.produced.key for call in loaded.values() if call.made})
         files, prefix = {}, f"{self.project}/"
+        origins = {
+            path: each.locator + f" (mate {mate})" * (len(each.paths) > 1)
+            for each in self.remote
+            for mate, path in enumerate(each.paths, 1)
+        }
         with settings.using(self.cache):
             for dataset, call in loaded.items():
                 hashed = [(raw, seen.scan) for seen in resolver.read(dataset, 1) for raw in seen.scan.raw]
                 if call.made and not all(scan.canonical in recorded for _, scan in hashed):
                     raise InputError(f"{dataset.shown} has changed since the pipeline ran. Run it again")
                 paths = dataset.paths
-                names = [dataset.shown] if len(paths) == 1 else [str(path).removeprefix(prefix) for path in paths]
+                names = [origins.get(path) or str(path).removeprefix(prefix) for path in paths]
+                names = [dataset.shown] if len(paths) == 1 else names
                 files[dataset] = [InputFile(name, *each) for name, each in zip(names, hashed, strict=True)]
         return files
 
@@ -93,12 +110,17 @@ class Account:
                 found[str(path.relative_to(self.project))] = path.read_bytes()
         if self.pipeline and self.main not in found:
             found[self.main] = (self.project / self.pipeline).read_bytes()
-        return found
+        return {name: without_secrets(content) for name, content in found.items()}
 
     @property
     def main(self) -> str:
         """The pipeline's name among the `code`."""
         return os.path.basename(self.pipeline) if self.pipeline.startswith("../") else self.pipeline
+
+
+def without_secrets(code: bytes) -> bytes:
+    """A key that was typed into a pipeline must not go out with it."""
+    return secrets.scrub(code.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache: Path) -> Account:
@@ -107,6 +129,7 @@ def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache:
     with closing(Provenance(cache)) as provenance:
         records = provenance.find([run.key for run in report.steps if run.key])
         sources = provenance.sources({made.produced.source for made in records.values()})
+    sources = {digest: secrets.scrub(text) for digest, text in sources.items()}
     calls = {node: Call(node, run, records.get((run.key, run.canonical))) for node, run in runs}
     return Account(graph, project, pipeline, report, calls, sources, cache)
 

@@ -201,8 +201,8 @@ def _support(claim: Claim, bound: Sequence[Bound]) -> str:
         head = f"rests on `{claim.step}`{where}" + (
             f", {verb} {found} as this claim states" * (first.found is not None)
         )
-    days = dict.fromkeys(wording.day(pick(each.recorded for each in bound)) for pick in (min, max))
-    recorded = f"recorded {' to '.join(days)} on {listed(dict.fromkeys(each.platform for each in bound))}."
+    days = wording.days(each.recorded for each in bound)
+    recorded = f"recorded {days} on {listed(dict.fromkeys(each.platform for each in bound))}."
     if not several:
         return f"{head}, canonical {first.canonical[:DIGITS]}, {recorded}"
     digests = ", ".join(f"{each.label} {each.canonical[:DIGITS]}" for each in bound)

@@ -1,21 +1,31 @@
 """A bundle: what a pipeline gave, and all that went into it but the data, which it names by content.
 
+The one data that it holds is the reply to each query, which could not be had again.
+
 Bundles go out with papers, so every release must read every earlier `VERSION`. Columns are found by name, and adding a
 column or a file needs no new version. Reading one parses its tables and nothing else: its code is there for people.
 """
 
 from __future__ import annotations
 
+import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from blake3 import blake3
+
 from ligase import formats
 from ligase.errors import InputError
+from ligase.fetch import recorded
+from ligase.fetch.journal import QUERY
 from ligase.graph.nodes import Output
+from ligase.notes import WORDING
 from ligase.run.records import parameter_text
-from ligase.writeup import sealed, tsv
+from ligase.store.provenance import Fetched
+from ligase.writeup import sealed, tsv, wording
 from ligase.writeup.account import Account, Call
 from ligase.writeup.tsv import Row
 
@@ -35,6 +45,9 @@ COLUMNS = {
     "notes": "step label code value note",
     "environment": "name value",
 }
+REMOTE = "remote"
+"""A table that only a pipeline with remote inputs has."""
+_REMOTE_COLUMNS = "locator kind sent retrieved digest request notes"
 _CLAIM_COLUMNS = "claim verdict step label restates stated found key canonical recorded"
 
 Tables = dict[str, list[Row]]
@@ -43,13 +56,18 @@ Tables = dict[str, list[Row]]
 class Bundle(NamedTuple):
     digest: str
     tables: Tables
+    replies: recorded.Replay
 
 
 def write(methods: Methods, folder: Path) -> str:
     account = methods.account
-    files: dict[str, bytes | Path] = {
-        f"{name}.tsv": tsv.dump(COLUMNS[name].split(), rows) for name, rows in tables_of(methods).items()
-    }
+    tables = tables_of(methods)
+    files: dict[str, bytes | Path] = {f"{name}.tsv": tsv.dump(COLUMNS[name].split(), tables[name]) for name in COLUMNS}
+    if tables[REMOTE]:
+        files[f"{REMOTE}.tsv"] = tsv.dump(_REMOTE_COLUMNS.split(), tables[REMOTE])
+        files |= {
+            _reply_name(each.digest): recorded.file_of(each) for each in account.graph.remote if each.kind == QUERY
+        }
     if methods.claims:
         files["claims.tsv"] = tsv.dump(_CLAIM_COLUMNS.split(), list(_claims(methods)))
     used = {(call.run.step, call.made.produced.source) for call in account.calls.values() if call.made}
@@ -77,17 +95,48 @@ def read(folder: Path) -> Bundle:
                 f"the bundle {folder} is of version {int(version[1])}, and this release reads up to {VERSION}. "
                 "Upgrade Ligase"
             )
-        tables = {name: _table(folder, name) for name in COLUMNS}
+        tables = {name: _table(folder, name, columns) for name, columns in COLUMNS.items()}
+        tables[REMOTE] = _table(folder, REMOTE, _REMOTE_COLUMNS) if f"{REMOTE}.tsv" in names else []
+        replies = _replies(folder, tables[REMOTE], set(names))
         if not tables["results"]:
             raise sealed.Broken("results.tsv has no rows")
     except sealed.Broken as error:
         raise InputError(f"the bundle {folder} is damaged or has been edited: {error}. Get a fresh copy") from None
-    return Bundle(digest, tables)
+    return Bundle(digest, tables, replies)
 
 
-def _table(folder: Path, name: str) -> list[Row]:
+def replay(bundle: str | os.PathLike[str] | None) -> None:
+    """From now on, answer each `lg.query` from this bundle, and refuse one that it lacks. `None` ends that."""
+    recorded.replay_from(None if bundle is None else read(Path(bundle)).replies)
+
+
+def _replies(folder: Path, rows: list[Row], names: set[str]) -> recorded.Replay:
+    by_request: dict[str, list[Fetched]] = {}
+    bodies: dict[str, Path] = {}
+    for locator, kind, sent, retrieved, digest, request, notes in sorted(rows, key=lambda row: row[3]):
+        if kind != QUERY:
+            continue
+        # Only a name that the walk found is opened.
+        if (name := _reply_name(digest)) not in names or blake3().update_mmap(folder / name).hexdigest() != digest:
+            raise sealed.Broken(f"it lacks a reply that {REMOTE}.tsv lists")
+        try:
+            wording.day(retrieved)
+            noted = json.dumps([[code, str(value)] for code, value in json.loads(notes or "[]") if code in WORDING])
+        except (ValueError, TypeError, RecursionError):
+            raise sealed.Broken(f"{REMOTE}.tsv has a date or a note that cannot be read") from None
+        row = Fetched(request, locator, kind, sent, retrieved, digest, formats.RULES_VERSION, "", noted, True)
+        by_request.setdefault(request, []).append(row)
+        bodies[digest] = (folder / name).absolute()
+    return recorded.Replay(str(folder), by_request, bodies)
+
+
+def _reply_name(digest: str) -> str:
+    return f"responses/{digest}.json"
+
+
+def _table(folder: Path, name: str, columns: str) -> list[Row]:
     try:
-        return tsv.load((folder / f"{name}.tsv").read_bytes(), COLUMNS[name].split())
+        return tsv.load((folder / f"{name}.tsv").read_bytes(), columns.split())
     except ValueError as error:
         raise sealed.Broken(f"{name}.tsv {error}") from None
 
@@ -128,6 +177,10 @@ def tables_of(methods: Methods) -> Tables:
         "digest rules": [str(formats.RULES_VERSION)],
     }
     environment += [(name, value) for name, values in facts.items() for value in values]
+    tables[REMOTE] = [
+        (each.locator, each.kind, each.sent, each.retrieved, each.digest, each.request, json.dumps(each.notes))
+        for each in account.graph.remote
+    ]
     return tables
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ligase.notes import Note
 from ligase.run.report import RunReport, subject
-from ligase.writeup import citations
+from ligase.writeup import citations, sources
 from ligase.writeup.account import Account, Call
 from ligase.writeup.binding import ClaimCheck, bind
 from ligase.writeup.citations import Bibliography, Work
@@ -38,6 +38,8 @@ class Gap(NamedTuple):
 class Methods:
     engines: list[str]
     platforms: list[str]
+    sources: list[str]
+    """A sentence for each archive or service that gave an input."""
     groups: list[Group]
     left_out: list[str]
     """A sentence for each step that failed for some samples, and each that went on without them."""
@@ -49,8 +51,8 @@ class Methods:
     account: Account = field(compare=False)
 
     _fields: ClassVar = (
-        *("text", "accounted_for", "engines", "platforms", "groups", "left_out", "gaps", "notes", "claims"),
-        *("citations", "uncited"),
+        *("text", "accounted_for", "engines", "platforms", "sources", "groups", "left_out", "gaps", "notes"),
+        *("claims", "citations", "uncited"),
     )
 
     @property
@@ -66,7 +68,8 @@ class Methods:
     def paragraphs(self) -> list[str]:
         platforms = listed(self.platforms, None)
         opening = f"Analyses were run with Ligase {listed(self.engines, None)} [1] on {platforms}."
-        return [*([opening] if self.engines else []), *(group.sentence for group in self.groups), *self.left_out]
+        steps = (group.sentence for group in self.groups)
+        return [*([opening] if self.engines else []), *self.sources, *steps, *self.left_out]
 
     @property
     def missing_citations(self) -> str:
@@ -139,7 +142,8 @@ def write(account: Account, claims: Sequence[Claim]) -> Methods:
     notes = [note for step, calls in account.by_step.items() for note in _notes(step, calls)]
     checks = [bind(claim, account) for claim in claims]
     left_out, uncited = list(_left_out(account)), narrator.without_citation
-    return Methods(engines, platforms, groups, left_out, gaps, notes, checks, bibliography.works, uncited, account)
+    fetched, works = list(sources.sentences(account.remote)), bibliography.works
+    return Methods(engines, platforms, fetched, groups, left_out, gaps, notes, checks, works, uncited, account)
 
 
 def _left_out(account: Account) -> Iterator[str]:

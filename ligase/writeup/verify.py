@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from ligase.fetch.journal import QUERY
 from ligase.run.report import subject
-from ligase.writeup.bundle import Bundle, Tables, tables_of
+from ligase.writeup.bundle import REMOTE, Bundle, Tables, tables_of
 from ligase.writeup.tsv import Row
 from ligase.writeup.wording import DIGITS, counted, listed, literal
 
@@ -183,11 +184,26 @@ def _notes(then: _Side, now: _Side, added: Sequence[Row], methods: Methods) -> I
         if then.fact(name) != now.fact(name):
             warning = ", so equal results may have unequal digests" * (name == "digest rules")
             yield f"{name}: {then.fact(name) or 'unknown'} in the bundle, {now.fact(name) or 'unknown'} here{warning}"
+    yield from _remote_notes(then.tables[REMOTE], now.tables[REMOTE])
     if added:
         names = listed((subject(row[_STEP], row[_LABEL] or None) for row in added), 6)
         yield f"the bundle says nothing of {names}"
     if cached := len(methods.report.cached):
         yield f"{cached:,} of these came from the cache. To compute all afresh, add --cache with an empty folder"
+
+
+def _remote_notes(before: Sequence[Row], after: Sequence[Row]) -> Iterator[str]:
+    stated = {(request, digest): retrieved for _, _, _, retrieved, digest, request, _ in before}
+    asked = {request for request, _ in stated}
+    replayed, moved = 0, []
+    for locator, kind, _, retrieved, digest, request, _ in after:
+        replayed += kind == QUERY and stated.get((request, digest)) == retrieved
+        if request in asked and (request, digest) not in stated:
+            moved.append(locator)
+    if replayed:
+        yield f"{counted(replayed, 'response')} replayed, as the bundle has {'it' if replayed == 1 else 'them'}"
+    if moved:
+        yield f"the answer here is not the bundle's for {listed(moved, 6)}"
 
 
 def _digests(expected: str, found: str) -> str:

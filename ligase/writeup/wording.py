@@ -47,6 +47,12 @@ def day(moment: str) -> str:
     return f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
 
 
+def days(moments: Iterable[str]) -> str:
+    """The day of these moments, or the first and the last."""
+    ordered = sorted(moments)
+    return " to ".join(dict.fromkeys([day(ordered[0]), day(ordered[-1])]))
+
+
 def is_versionless(version: str) -> bool:
     """Whether this is what is recorded for a program that states no version: the hash of its file."""
     return version.startswith(_VERSIONLESS)

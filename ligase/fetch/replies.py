@@ -1,0 +1,80 @@
+"""A query's reply in canonical form: JSON with its keys sorted, no white space, and no bookkeeping at the top.
+
+A number is kept as it was written, since a float would round it.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from json.encoder import encode_basestring
+from typing import Any
+
+from ligase.fetch import secrets
+from ligase.fetch.errors import FetchError
+from ligase.formats.envelope import volatile
+from ligase.notes import Note
+
+MOST_BYTES = 256 << 20
+MOST_DEPTH = 200
+
+_ONLY_AN_ERROR = {"error", "errors", "message", "status", "code", "extensions"}
+_ATOMS = {None: "null", True: "true", False: "false"}
+
+
+class _Number(str):
+    __slots__ = ()
+
+
+class Unusable(FetchError):
+    """A reply whose own words may say what went wrong."""
+
+
+def canonical(body: bytes, hidden: Mapping[str, str]) -> tuple[bytes, list[Note]]:
+    """`hidden` has the request's secrets, which servers repeat in a link to the next page."""
+    try:
+        value = json.loads(body, parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+        notes = []
+        if isinstance(value, dict):
+            for name in sorted(volatile(value)):
+                del value[name]
+                notes.append(Note("volatile-field", name))
+            # Recorded, a passing fault would be the answer for good.
+            said = {name for name, item in value.items() if item is not None}
+            if (value.get("error") or value.get("errors")) and said <= _ONLY_AN_ERROR:
+                raise Unusable("the reply holds an error and no data")
+        text = _written(value, MOST_DEPTH)
+    except RecursionError:
+        raise FetchError(f"the reply is nested more than {MOST_DEPTH} deep. Pin it as a File, with lg.remote") from None
+    except ValueError:
+        raise Unusable("the reply is not JSON" if body.strip() else "the reply is empty") from None
+    if repeated := {secret: name for secret, name in hidden.items() if secrets.mask(text, {secret: name}) != text}:
+        text = _written(_masked(value, repeated), MOST_DEPTH)
+        notes += [Note("secret-in-reply", name) for name in sorted(set(repeated.values()))]
+    return f"{text}\n".encode(errors="backslashreplace"), notes  # half a surrogate pair becomes its JSON escape
+
+
+def _written(value: Any, room: int) -> str:
+    kind = type(value)
+    if kind is str:
+        return encode_basestring(value)
+    if kind is _Number:
+        return str(value)
+    if kind is not dict and kind is not list:
+        return _ATOMS[value]
+    if not room:
+        raise RecursionError
+    room -= 1
+    if kind is list:
+        return f"[{','.join([_written(item, room) for item in value])}]"
+    return f"{{{','.join([f'{encode_basestring(name)}:{_written(value[name], room)}' for name in sorted(value)])}}}"
+
+
+def _masked(value: Any, hidden: Mapping[str, str], under: str = "") -> Any:
+    if isinstance(value, dict):
+        return {secrets.mask(name, hidden): _masked(item, hidden, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, hidden) for item in value]
+    if isinstance(value, str) and value in hidden and (len(value) >= secrets.DISTINCT or hidden[value] == under):
+        return f"{{{hidden[value]}}}"
+    return secrets.mask(value, hidden) if type(value) is str else value

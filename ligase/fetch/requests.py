@@ -1,0 +1,270 @@
+"""A request in two forms: as it is sent, and as it may be written down.
+
+The written form is canonical: the method, the URL with its parameters sorted, and the body with its keys sorted, less
+all credentials. Records and bundles are filed under its hash, so a change to `Request.key` orphans them.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
+
+from blake3 import blake3
+
+from ligase.errors import UsageError
+from ligase.fetch import secrets as secrecy
+from ligase.fetch.secrets import HIDDEN, in_json, in_url
+
+Secrets = Mapping[str, str | None] | Collection[str] | None
+
+_PORTS = {"https": 443, "http": 80}
+_FORM = "application/x-www-form-urlencoded"
+_INCIDENTAL = ("user-agent", "from", "referer", "date", "accept-encoding", "x-request-id", "x-correlation-id")
+_CALLER = ("tool", "email")  # how NCBI asks its callers to name themselves
+_NCBI = "eutils.ncbi.nlm.nih.gov"
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    shown: str
+    """The canonical URL."""
+    sent: str
+    """The canonical body."""
+    key: str
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+    data: bytes | None = field(repr=False)
+    secrets: Mapping[str, str] = field(repr=False)
+    """Their names, by value."""
+    doubtful: Mapping[str, str] = field(repr=False)
+    lacking: tuple[str, ...] = ()
+    """Secrets that it has a place for, and no value. It can be replayed, and not sent."""
+
+
+def origin(url: str) -> tuple[str, str, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname or "", parts.port or _PORTS.get(parts.scheme, 0)
+
+
+def is_loopback(host: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", host))
+
+
+def objection(url: str) -> str | None:
+    """Why a URL may not be asked for. It does not quote the URL, which may hold a secret."""
+    try:
+        scheme, host, _ = origin(url)
+    except ValueError:
+        return "its host or port is malformed"
+    if scheme not in _PORTS or not host:
+        return "it is not an https:// URL"
+    if scheme == "http" and not is_loopback(host):
+        return f"http:// is for this machine alone, as anyone on the way could change the answer. Use https://{host}"
+    return None
+
+
+def build(
+    url: str,
+    params: Mapping[str, object] | None = None,
+    body: object = None,
+    headers: Mapping[str, str | None] | None = None,
+    secrets: Secrets = None,
+) -> Request:
+    if why := objection(url) if isinstance(url, str) else "it is not text":
+        raise UsageError(f"cannot ask for that URL: {why}.")
+    values, named = _secrets(secrets)
+    parts = urlsplit(url.strip())
+    fields = _headers(headers)
+    sorter = _Sorter(values, {*named, *(_CALLER if parts.hostname == _NCBI else ())})
+    query = "&".join(filter(None, [parts.query, *_encoded(params, "params")]))
+    payload = _payload(body, fields)
+
+    # The first pass finds the secrets, so that the second can hide each wherever else it stands.
+    sorter.query(query, str)
+    sorter.body(payload, str)
+    selecting = sorted(sorter.headers(fields))
+    if parts.username is not None:
+        fields.setdefault("authorization", _basic(parts))
+        sorter.found(unquote(parts.password or parts.username), "password")
+        sorter.headers(fields)
+    if strangers := [place for place, name in enumerate(named, 1) if name.lower() not in sorter.seen]:
+        raise UsageError(
+            f"item {strangers[0]} of secrets= is not the name of a parameter, a header or a field of the body. List "
+            'names, or give values as secrets={"name": value}.'
+        )
+    secrecy.remember(sorter.secrets)
+    host = parts.netloc.rpartition("@")[2].lower().removesuffix(f":{_PORTS[parts.scheme]}")
+    base = f"{parts.scheme}://{host}{parts.path or '/'}"
+
+    def written(doubtful: Callable[[str], str]) -> tuple[str, str]:
+        address = secrecy.mask("?".join(filter(None, [base, sorter.query(query, doubtful)])), sorter.secrets)
+        return address, secrecy.mask(_text(sorter.body(payload, doubtful), sort=True), sorter.secrets)
+
+    method = "GET" if body is None else "POST"
+    identity = ["ligase-request 1", method, *written(str), secrecy.mask(json.dumps(selecting), sorter.secrets)]
+    everything = " ".join([base, query, unquote(query), _text(payload), *fields.values()])
+    placed = {name for name in values if f"{{{name}}}" in secrecy.mask(everything, sorter.secrets)}
+    unplaced = {name: value for name, value in values.items() if name not in placed}
+    address = "?".join(filter(None, [base, "&".join(filter(None, [query, *_encoded(unplaced, "secrets")]))]))
+    filled = {name: _fill(value, values, str) for name, value in fields.items()}
+    if broken := next((name for name, value in filled.items() if not re.fullmatch(r"[\t -~]*", value)), None):
+        raise UsageError(f"the header `{broken}` holds a line break, or a character that is not ASCII. Remove it.")
+    return Request(
+        method,
+        *written(lambda _: HIDDEN),
+        blake3(json.dumps(identity).encode()).hexdigest(),
+        _fill(address, values, in_url),
+        filled,
+        None if body is None else _data(payload, values),
+        sorter.secrets,
+        sorter.doubtful,
+        tuple(name for name in sorted(placed) if not values[name]),
+    )
+
+
+class _Form(str):
+    """A body that is spelt as a URL's query is."""
+
+
+class _Sorter:
+    """Writes the parts of a request without their secrets, and gathers those."""
+
+    def __init__(self, values: Mapping[str, str | None], named: Collection[str]) -> None:
+        self.secrets = {value: name for name, value in values.items() if value}
+        self.doubtful: dict[str, str] = {}
+        self.seen: set[str] = set()
+        self._named = {name.lower() for name in (*values, *named)}
+
+    def found(self, value: str, name: str) -> None:
+        if value and name not in _CALLER and not re.search(r"\{[\w-]+\}", value):
+            self.secrets.setdefault(value, name)
+
+    def query(self, text: str, doubtful: Callable[[str], str]) -> str:
+        """Sorted by name alone: the order of one name's several values may matter."""
+        kept = []
+        for piece in filter(None, text.split("&")):
+            name, equals, value = re.sub(r"[^;=]+", lambda part: _respelt(part[0]), piece).partition("=")
+            if (hidden := self._field(unquote(name), unquote(value), doubtful)) is not None:
+                kept.append((name, equals + (HIDDEN if hidden == HIDDEN else value)))
+        return "&".join(name + value for name, value in sorted(kept, key=lambda pair: pair[0]))
+
+    def body(self, value: Any, doubtful: Callable[[str], str]) -> Any:
+        if isinstance(value, _Form):
+            return self.query(value, doubtful)
+        if isinstance(value, list):
+            return [self.body(item, doubtful) for item in value]
+        if not isinstance(value, dict):
+            return value
+        kept = {}
+        for name, item in value.items():
+            if not (isinstance(item, str | None) or name.lower() in self._named):
+                kept[name] = self.body(item, doubtful)
+            elif (hidden := self._field(name, str(item or ""), doubtful)) is not None:
+                kept[name] = item and hidden
+        return kept
+
+    def headers(self, fields: Mapping[str, str]) -> list[tuple[str, str]]:
+        """Those that may choose the answer, as `Accept` does."""
+        self.seen.update(fields)
+        secret = {name for name in fields if name in self._named or secrecy.is_secret_header(name)}
+        for name in secret:
+            cookies = re.findall(r"=([^;]+)", fields[name]) if name == "cookie" else ()
+            for value in cookies or fields[name].split()[-1:]:  # the word after `Bearer`
+                self.found(value, name)
+        return [pair for pair in fields.items() if pair[0] not in secret and pair[0] not in _INCIDENTAL]
+
+    def _field(self, name: str, value: str, doubtful: Callable[[str], str]) -> str | None:
+        """What to write for a named value, if anything."""
+        self.seen.add(name.lower())
+        if name.lower() in self._named or secrecy.is_sure(name):
+            self.found(value, name)
+            return None
+        if value and secrecy.is_doubtful(name):
+            self.doubtful[value] = name
+            return doubtful(value)
+        return value
+
+
+def _secrets(given: Secrets) -> tuple[dict[str, str | None], list[str]]:
+    """The values that were given by name, and the names that were given alone."""
+    if isinstance(given, Mapping):
+        if all(isinstance(name, str) and isinstance(value, str | None) for name, value in given.items()):
+            return {name: value.strip() if value else None for name, value in given.items()}, []
+    elif given is None or isinstance(given, str):
+        return {}, [given] if given else []
+    elif isinstance(given, Collection) and all(isinstance(name, str) for name in given):
+        return {}, list(given)
+    raise UsageError('secrets= takes {"name": text or None}, or a list of names.')
+
+
+def _headers(given: Mapping[str, str | None] | None) -> dict[str, str]:
+    if not isinstance(given, Mapping | None):
+        raise UsageError("headers= takes a dict.")
+    fields = {str(name).lower(): str(value).strip() for name, value in (given or {}).items() if value is not None}
+    if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in fields):
+        raise UsageError("a name in headers= has a character that no header's name may have.")
+    return fields
+
+
+def _basic(parts: SplitResult) -> str:
+    from base64 import b64encode
+
+    return "Basic " + b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
+
+
+def _encoded(params: object, argument: str) -> Iterator[str]:
+    """A list repeats its name, and `None` is left out."""
+    if not isinstance(params, Mapping | None):
+        raise UsageError(f"{argument}= takes a dict, not a {type(params).__name__}.")
+    for name, value in (params or {}).items():
+        many = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        for item in many if isinstance(many, list | tuple) else [many]:
+            if isinstance(item, Mapping | list | tuple | set | bytes):
+                raise UsageError(f"`{name}` in {argument}= is a {type(item).__name__}. Give text, a number or a list.")
+            if item is not None:
+                yield f"{in_url(str(name))}={in_url(str(item).lower() if isinstance(item, bool) else str(item))}"
+
+
+def _payload(body: object, fields: dict[str, str]) -> Any:
+    """Text, a form, or JSON's types. Sets the content's type where none is given."""
+    if body is None:
+        return ""
+    stated = fields.get("content-type", "").lower()
+    if isinstance(body, str | bytes):
+        text = body if isinstance(body, str) else body.decode(errors="surrogateescape")
+        if "json" not in stated:
+            is_form = stated.startswith(_FORM) or (not stated and re.fullmatch(r"[\w.%-]+=\S*", text))
+            fields.setdefault("content-type", _FORM if is_form else "text/plain; charset=utf-8")
+            return _Form(text) if is_form else text
+    elif stated.startswith(_FORM):
+        return _Form("&".join(_encoded(body, "body")))
+    fields.setdefault("content-type", "application/json")
+    try:
+        parsed = json.loads(body if isinstance(body, str | bytes) else json.dumps(body, allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"body= is not JSON: {error}.") from None
+    return parsed if isinstance(parsed, dict | list) else json.dumps(parsed)
+
+
+def _data(payload: Any, values: Mapping[str, str | None]) -> bytes:
+    spell = in_url if isinstance(payload, _Form) else str if isinstance(payload, str) else in_json
+    return _fill(_text(payload), values, spell).encode(errors="surrogateescape")
+
+
+def _text(payload: Any, *, sort: bool = False) -> str:
+    return payload if isinstance(payload, str) else json.dumps(payload, sort_keys=sort, separators=(",", ":"))
+
+
+def _fill(text: str, values: Mapping[str, str | None], spell: Callable[[str], str]) -> str:
+    for name, value in values.items():
+        text = text.replace(f"{{{name}}}", spell(value or ""))
+    return text
+
+
+def _respelt(text: str) -> str:
+    return in_url(unquote_plus(text, errors="surrogateescape"))

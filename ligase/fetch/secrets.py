@@ -1,0 +1,76 @@
+"""Tells credentials by their names, and takes their values out of text.
+
+A name is a credential's for sure, perhaps, or not. What is one for sure is no part of a request's identity, so a record
+replays for someone who has another key or none. What is perhaps one may also choose the answer, as the `token` of a
+next page does: it counts towards the key, which is a hash, and is never written out.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, quote_plus
+
+HIDDEN = "***"
+DISTINCT = 8
+"""A shorter secret could be a word of the data, so it is recognised only after its name."""
+
+_SURE = re.compile(
+    r"(x?api|access|app|secret|private|subscription)key|(access|api|auth|bearer|private|refresh|security|session)token"
+    r"|(client|api|app)?secret|passw(or)?d|authorization|awsaccesskeyid|x(amz|goog)(signature|credential|date|expires)"
+    r"|xamzsecuritytoken"
+)
+_PERHAPS = re.compile(r"key|auth|sig|signature|pass|pwd|.*(token|apikey|secret|password)")
+_SECRET_HEADER = re.compile(r"(?!.*(page|next|cursor|continu)).*(auth|key|token|secret|cookie|passw|session|credent).*")
+
+_known: dict[str, str] = {}
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def is_sure(name: str) -> bool:
+    return bool(_SURE.fullmatch(_bare(name)))
+
+
+def is_doubtful(name: str) -> bool:
+    return bool(_PERHAPS.fullmatch(_bare(name)))
+
+
+def is_secret_header(name: str) -> bool:
+    return bool(_SECRET_HEADER.fullmatch(_bare(name)))
+
+
+def remember(names: Mapping[str, str]) -> None:
+    """Have `scrub` hide these from now on. Here and below, a mapping goes from a secret's value to its name."""
+    _known.update(names)
+
+
+def scrub(text: str) -> str:
+    """The text, less every secret that this process has been given."""
+    return mask(text, _known.copy()) if _known else text
+
+
+def mask(text: str, names: Mapping[str, str]) -> str:
+    """The text with `{name}` for each secret, as it is spelt plainly, in a URL or in JSON."""
+    for value in sorted(names, key=len, reverse=True):
+        name, placeholder = names[value], f"{{{names[value]}}}"
+        for spelt in dict.fromkeys(
+            (value, in_url(value), quote(value, ""), quote(value), quote_plus(value), in_json(value))
+        ):
+            if len(value) >= DISTINCT:
+                text = text.replace(spelt, placeholder)
+            elif spelt in text:
+                after_name = rf"""(\b{re.escape(name)}["']?\s*[=:]\s*["']?){re.escape(spelt)}(?![\w%])"""
+                text = re.sub(after_name, r"\1" + placeholder.replace("\\", r"\\"), text)
+    return text
+
+
+def in_url(text: str) -> str:
+    return quote(text, safe=",:/@{}", errors="surrogateescape")
+
+
+def in_json(value: str) -> str:
+    return json.dumps(value)[1:-1]

@@ -1,0 +1,125 @@
+import base64
+import logging
+import traceback
+
+import pytest
+
+import ligase as lg
+from tests.fetch.archives import Reply, fastq
+
+SECRET = "s3cr3t+k/ey-0123456789"
+MARK = "0123456789"
+"""The part of it that every encoding leaves alone."""
+WAYS = {
+    "header": 'URL, headers={"Authorization": f"Bearer {KEY}"}',
+    "own header": 'URL, headers={"X-Lab": "{k}"}, secrets={"k": KEY}',
+    "named header": 'URL, headers={"X-Lab": KEY}, secrets=["X-Lab"]',
+    "parameter": 'URL, secrets={"k": KEY}',
+    "named parameter": 'URL, {"k": KEY}, secrets=["k"]',
+    "known parameter": 'URL, {"apiKey": KEY}',
+    "in the URL": 'f"{URL}?access_token={quote(KEY)}"',
+    "login": 'URL.replace("//", f"//me:{quote(KEY, safe=str())}@")',
+    "body": 'URL, body={"login": {"with": "{k}"}}, secrets={"k": KEY}',
+    "known field": 'URL, body={"login": {"password": KEY}}',
+    "form": 'URL, body=f"q=1&client_secret={quote(KEY)}"',
+}
+PIPELINE = """
+    from urllib.parse import quote
+    URL, KEY = {url!r}, {key}
+
+    @lg.step
+    def copy(reply: lg.Json) -> File:
+        return lg.sh("cat {{reply}} > {{out}}")
+
+    pipe = lg.Pipeline([copy(lg.query({arguments}))])
+"""
+
+
+def said(seen):
+    """All of a request, as a careless server repeats it."""
+    login = seen.headers.get("authorization", "").partition("Basic ")[2]
+    return f"{seen.target} {seen.headers} {seen.body} {base64.b64decode(login)}"
+
+
+@pytest.mark.parametrize("arguments", WAYS.values(), ids=WAYS)
+def test_a_secret_is_sent_and_is_written_nowhere(archive, project, arguments, caplog, capsys):
+    caplog.set_level(logging.DEBUG)
+    refusal = lambda seen: Reply(said(seen), 401)  # noqa: E731
+    url = archive.serve("/q", refusal, lambda seen: Reply({"you": said(seen)}, headers={"X-Echo": "ratelimit7"}))
+    project.pipeline(PIPELINE.format(url=url, key=repr(SECRET), arguments=arguments))
+    with pytest.raises(lg.InputError) as refused:
+        project.load()
+    methods = project.load().methods()
+    methods.bundle("bundle")
+    methods.crate("crate")
+    assert MARK in said(archive.seen[-1])
+    shown = [*traceback.format_exception(refused.value), caplog.text, *capsys.readouterr(), methods.html()]
+    assert MARK not in " ".join([*shown, repr(methods.report.remote)])
+    for path in project.folder.rglob("*"):
+        if path.is_file() and path != project / "pipeline.py":
+            assert MARK.encode() not in path.read_bytes() and b"ratelimit7" not in path.read_bytes(), path
+
+    archive.stop()
+    project.pipeline(PIPELINE.format(url=url, key='"another-persons-key"', arguments=arguments))
+    assert project.run().remote[0].outcome == "replayed"
+
+
+def test_a_record_replays_with_no_key_and_a_request_is_not_sent_without_one(archive):
+    archive.serve(f"/v1/key{MARK}/q", [1])
+    url = f"{archive.url}/v1/{{k}}/q"
+    assert lg.query(url, secrets={"k": f"key{MARK}"}).shown == url
+    assert lg.query(url, secrets={"k": None}).value == [1]
+    with pytest.raises(lg.InputError, match="the secret `k` has no value"):
+        lg.query(url, {"page": 2}, secrets={"k": None})
+
+
+@pytest.mark.parametrize("key", [SECRET, "abc12"])
+def test_a_link_that_repeats_the_key_can_still_be_followed(archive, key):
+    url = archive.serve("/q", lambda seen: {"next": f"{archive.url}{seen.target}&page=2", "gene": "abc12"})
+    first = lg.query(url, secrets={"k": key})
+    assert first.value == {"next": f"{url}?k={{k}}&page=2", "gene": "abc12"}
+    assert first.notes == (lg.Note("secret-in-reply", "k"),)
+    lg.query(first.value["next"], secrets={"k": key})
+    assert archive.seen[-1].params == {"k": key, "page": "2"}
+
+
+def test_what_may_be_a_secret_tells_requests_apart_and_is_not_written(archive, project):
+    url = archive.serve("/q", [1], [2])
+    replies = [lg.query(url, {"token": f"{MARK}{page}"}, {"key": f"{MARK}{page}"}) for page in (1, 2)]
+    assert [reply.value for reply in replies] == [[1], [2]]
+    assert project.sql("select distinct locator, sent from fetched") == [(f"{url}?token=***", '{"key":"***"}')]
+
+
+def test_a_signed_url_is_one_source_however_it_is_signed(archive, project, capsys):
+    url = archive.serve("/a.fq", fastq("a"))
+    for date in ("20261022T000000Z", "20261029T000000Z"):
+        assert lg.remote(f"{url}?X-Amz-Date={date}&X-Amz-Signature={MARK}{date}", lg.Reads).shown == url
+    assert len(archive.seen) == 1 and MARK in archive.seen[0].target
+    assert MARK not in f"{capsys.readouterr()} {project.sql('select * from fetched')}"
+
+
+@pytest.mark.parametrize("arguments", WAYS.values(), ids=WAYS)
+def test_a_secret_goes_to_no_other_host(archive, web, project, arguments):
+    other = web.server()
+    there = other.serve("/b", [1])
+    url = archive.serve("/a", lambda seen: Reply(status=307, headers={"Location": "/again" + seen.target[2:]}))
+    archive.serve("/again", lambda seen: Reply(status=307, headers={"Location": there + seen.target[6:]}))
+    project.pipeline(PIPELINE.format(url=url, key=repr(SECRET), arguments=arguments))
+    if "body=" in arguments:
+        with pytest.raises(lg.InputError, match="which would be sent a secret"):
+            project.load()
+    else:
+        project.load()
+    assert MARK in said(archive.asked("/again")[0])
+    assert [MARK in said(seen) for seen in other.seen] == [False] * ("body=" not in arguments)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"secrets": [SECRET]}, {"secrets": {"k": SECRET.encode()}}, {"headers": {"X-Key": f"{SECRET}\nHost: b"}}],
+    ids=["a value for a name", "bytes", "a line break"],
+)
+def test_a_wrong_call_does_not_quote_the_secret(archive, options):
+    with pytest.raises(lg.UsageError) as refused:
+        lg.query(archive.serve("/q", [1]), **options)
+    assert MARK not in str(refused.value) and not archive.seen

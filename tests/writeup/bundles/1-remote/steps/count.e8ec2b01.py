@@ -1,0 +1,3 @@
+@lg.step
+def count(reply: lg.Json) -> lg.File:
+    return lg.sh("wc -c < {reply} > {out}")
