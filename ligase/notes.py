@@ -41,6 +41,7 @@ WORDING = {
         "{value}, which are short of protons. A compound of a metal is so when neutral. Any other has not been "
         "neutralised, and will not match its neutral form"
     ),
+    "not-a-molecule": "{value}. It counts as a compound, and will match none",
     "molecules-dropped": "these molecules could not be standardised, and were left out: {value}",
     "molecules-united": "each of these now names structures that were written differently, whose rows are kept: {value}",
     "molecules-kept-whole": "these have no parent to strip to, being complexes of a metal or only salts: {value}",
