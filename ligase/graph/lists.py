@@ -57,6 +57,8 @@ def written(output: Output, predicted: Profile, facts: Facts) -> tuple[Profile, 
             refutes = _refutes(column, entry)
         elif name == "representation" and not isinstance(found, Known) and column and column.example:
             refutes = column.shape != entry.value.identity
+            if refutes and entry.origin == output:
+                profile[name] = Known(column.shape or "other names", output, f"its column `{column.name}`")
         else:  # an output's own `sources` are what it has, unless its step has a better name for them
             stands = name == "source_set" and entry.origin == output
             refutes = isinstance(found, Known) and found.value != entry.value and not stands
