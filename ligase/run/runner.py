@@ -40,6 +40,7 @@ def run(request: Request, workspace: Workspace) -> RunReport:
         published.unwritten,
         [*_repairs(workspace), *done.notes, *published.notes],
         time.monotonic() - began,
+        remote=request.graph.remote,
     )
 
 
