@@ -94,7 +94,7 @@ class Layout:
         placed += [Placed(f.name, "folder" if f.is_folder else "copy", (str(f.path),)) for f in task.files if f.name]
 
         shell = isinstance(node.recipe, Shell)
-        wanted = tuple([Wanted(each.field, each.kind, task.outputs[each.field], each.suffix) for each in node.outputs])
+        wanted = tuple([Wanted(o.field, o.kind, task.outputs[o.field], o.suffix, o.format) for o in node.outputs])
         reference = self._resolver.reference_of(node) if any(each.kind == "Alignment" for each in wanted) else None
         return Attempt(
             task.key,
