@@ -22,7 +22,10 @@ def parse_size(text: str) -> int:
 
 def available_cores() -> int:
     """The cores that this process may run on, which under a scheduler are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Slurm binds a job to its cores only where it has been set up to.
+    allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
+    return min(cores, int(allotted) or cores) if allotted.isdecimal() else cores
 
 
 def size(count: float) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from importlib.machinery import FileFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -43,8 +44,8 @@ def jobs(args: Namespace) -> int | None:
     return None if args.jobs is None else int(args.jobs)
 
 
-def load(args: Namespace) -> Pipeline:
-    """Change to the pipeline's folder, import its file, and return its one `Pipeline`."""
+def load(args: Namespace, settle: Callable[[], None] = lambda: None) -> Pipeline:
+    """Change to the pipeline's folder, call `settle`, import its file, and return its one `Pipeline`."""
     from ligase.pipeline import Pipeline
 
     given = _file(args.pipeline)
@@ -55,6 +56,7 @@ def load(args: Namespace) -> Pipeline:
     settings.set_flags(args.cache, args.store, args.remote)
     settings.override(args.set)
     os.chdir(path.parent)
+    settle()
     module = _import(Path.cwd() / path.name)
     _refuse_unread()
     found = {id(value): (name, value) for name, value in vars(module).items() if isinstance(value, Pipeline)}
@@ -67,14 +69,18 @@ def load(args: Namespace) -> Pipeline:
     return own[0][1]
 
 
-def enter(args: Namespace) -> Path:
-    """Change to the pipeline's folder without importing it, and return the folder of its cache, which exists."""
+def enter(args: Namespace, *, or_store: bool = False) -> Path:
+    """Change to the pipeline's folder without importing it, and return the folder of its cache, which exists.
+
+    With `or_store` it need not, if a shared store is named.
+    """
     if args.pipeline and not os.path.exists(args.pipeline):
         raise UsageError(f"there is no {args.pipeline}")
     settings.set_flags(args.cache, args.store)
     os.chdir(_file(args.pipeline).parent)
     folder = settings.current().cache
-    if not any((folder / name).exists() for name in ("cache.sqlite", "provenance.sqlite")):
+    exists = any((folder / name).exists() for name in ("cache.sqlite", "provenance.sqlite"))
+    if not (exists or (or_store and settings.current().store)):
         raise UsageError(f"there is no cache at {folder}. Name the pipeline's file, or the cache with --cache")
     return folder
 
