@@ -84,7 +84,8 @@ def _until(as_of: object) -> str:
 
 
 def _latest(rows: Sequence[Fetched], until: str) -> Fetched | None:
-    return next((row for row in reversed(rows) if row.retrieved[: len(until)] <= until), None)
+    early = (row for row in reversed(rows) if row.retrieved[: len(until)] <= until)
+    return max(early, key=lambda row: row.retrieved, default=None)
 
 
 def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path, Outcome]:
@@ -98,7 +99,11 @@ def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path
         return row, _file(row, _replaying.bodies[row.digest].read_bytes()), "replayed"
     if until or not records.is_due(key):
         rows = records.answers(key)
-        if row := _latest(rows, until) or _latest(rows := [*rows, *sharing.adopt_replies(key)], until):
+        if not _latest(rows, until):
+            for theirs in sharing.replies(key, until if rows else ""):  # a later one must not displace ours
+                records.add(*theirs)
+                rows.append(theirs[0])
+        if row := _latest(rows, until):
             return row, _file(row), "replayed"
         if until:
             first = (
@@ -108,8 +113,8 @@ def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path
         if mode == "replay":
             raise FetchError("it has not been recorded, and --remote=replay asks for nothing. Run once without that")
     with records.alone(key):
-        if mode != "refresh" and (rows := records.answers(key)):  # another process has just asked
-            return rows[-1], _file(rows[-1]), "replayed"
+        if mode != "refresh" and (row := _latest(records.answers(key), "")):  # another process has just asked
+            return row, _file(row), "replayed"
         row, body = sharing.offer_reply(*_ask(request, timeout), first=mode != "refresh")
         records.add(row, body)
     records.mark_asked(key)

@@ -31,7 +31,6 @@ def opened() -> Iterator[Provenance]:
 
 
 def answers(key: str) -> list[Fetched]:
-    """Oldest first."""
     with opened() as provenance:
         return provenance.fetched([key]).get(key, [])
 
