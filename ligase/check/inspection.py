@@ -14,9 +14,8 @@ from ligase.check.problems import counted
 from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, LISTS, OPAQUE, Genome, Names
 from ligase.errors import InputError, UsageError
 from ligase.formats.encoding import KIND_OF, format_named
-from ligase.formats.facts import Column
+from ligase.formats.facts import COLUMN, Column
 from ligase.formats.files import PathLike
-from ligase.formats.lists import COLUMN
 from ligase.graph.lists import column_of
 from ligase.graph.profiles import Gap, Known
 from ligase.kinds import lists, loaders, reading
@@ -26,6 +25,8 @@ from ligase.notes import Note
 from ligase.units import available_cores
 
 _TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods", ".rnk")
+# A list is read in full. A larger table is likelier to be a matrix, and is a list only if `kind` says so.
+_TRIED_BELOW = 256 << 20
 
 
 class Reading(NamedTuple):
@@ -119,7 +120,7 @@ def _opened(kind: type[Dataset], path: Path, shown: str, column: str | None) -> 
 def _as_list_or_graph(path: Path, shown: str, column: str | None) -> tuple[Dataset, list[Evidence]] | None:
     """A table cannot say whether its order matters, so it is read as the weaker claim: a set."""
     name = path.name.lower().removesuffix(".gz")
-    if not name.endswith((*_TABLES, ".txt", ".json")) or path.is_dir():
+    if not name.endswith((*_TABLES, ".txt", ".json")) or path.is_dir() or path.stat().st_size > _TRIED_BELOW:
         return None
     dataset = _opened(KINDS["KnowledgeGraph" if name.endswith(".json") else "EntitySet"], path, shown, column)
     try:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
-from ligase.dimensions.values import nearest
+from ligase.dimensions.conversions import search
+from ligase.dimensions.values import LISTS, nearest
 from ligase.graph.propagation import Input
-from ligase.kinds.datasets import Dataset
+from ligase.kinds.datasets import Dataset, loader_of
 
 
 def kinds(join: Join) -> Iterator[Problem]:
@@ -16,11 +17,20 @@ def kinds(join: Join) -> Iterator[Problem]:
         source = party.source
         if party.kind not in party.spec.kinds:
             side = Side(str(party), f"takes {party.spec.kind}, and was given {party.kind}", f"from {called(source)}")
-            yield Problem("kind", "wrong kind of data", (side,), "Check the order of the step's arguments.")
+            yield Problem("kind", "wrong kind of data", (side,), _other_kind(join, party))
         elif isinstance(source, Dataset) and source.parts and party.kind != "Reads":
             side = Side(str(party), f"is {len(source.parts)} files", f"from {called(source)}")
             remedy = "Only reads are joined end to end. Merge the sample's .lanes in a step of their own."
             yield Problem("kind", "a sample of several files", (side,), remedy)
+
+
+def _other_kind(join: Join, party: Input) -> str:
+    crosses = join.node.step.crosses
+    if crosses and party is join.inputs[0] and (row := search(crosses, party.kind)):
+        return f"For {party.kind}, use {row.call.partition('(')[0]}."
+    if isinstance(party.source, Dataset) and party.kind in {"Table", *LISTS} and party.spec.kinds[0] in LISTS:
+        return f"Load it with {loader_of(party.spec.kinds[0])}, or check the order of the step's arguments."
+    return "Check the order of the step's arguments."
 
 
 def placeholders(join: Join) -> Iterator[Problem]:

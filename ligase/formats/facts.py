@@ -6,6 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from ligase.notes import Note
 
+COLUMN = "column="
+"""Starts the `format` that a list is read with when its identifiers' column is named."""
+
 
 class Encoding(NamedTuple):
     """How a file is written, as read from its content."""

@@ -49,7 +49,7 @@ def _survey(column: Column, cells: bytes) -> Column:
     other = _first_unlike(cells, NAMESPACES[shape].shape) if shape in MARKED else first
     if other is None:
         return _of_one_shape(column, cells, str(shape))
-    eaten = re.findall(rf"\n({_EATEN})(?=\n)".encode(), b"\n" + cells) if column.candidate else []
+    eaten = re.findall(rf"\n({_EATEN})(?=\n)".encode(), b"\n" + cells)
     if eaten:
         named = tuple(value.decode() for value in list(dict.fromkeys(eaten))[:NAMED])
         why = f"a spreadsheet has turned an identifier into {named[0]}. Export the column again, typed as text"

@@ -19,11 +19,12 @@ from ligase.formats.facts import Column
 CLEAN = "tsv"
 """The `format` of a list that Ligase has cleaned, which is read back with nothing judged again."""
 
-MISSING = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "None", "-", "---", ".")
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "None", "-", "---", ".")
 """What R, pandas, Excel and array annotations write where there is no identifier."""
 
 _SAMPLED = 100
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?[Ii]nf")
+_SCORE = re.compile(rf"[<>]? ?(?:{_NUMBER.pattern})|#[A-Z/0]+[!?]")
 _WORDS = re.compile(r"[^\W\d]+([ ./-]+[^\W\d]+)*")
 _HEADING = re.compile(
     r"^(x|v1)$|\b(ids?|identifiers?|genes?|gene(id|list|name|symbol)s?|symbols?|names?|accessions?|features?|hits?"
@@ -100,8 +101,8 @@ def parse(
     top = _first_rows(text)
     if not top:
         return Listing([column or "id"], b"", stated, headed=False)
-    if len(top) > 1 and len(top[0]) == 1 and " " in top[0][0] and header is not False and _names_a_column(top[1][0]):
-        start, text, top = start + 1, text.partition(b"\n")[2], top[1:]  # a title, straight above a lone heading
+    if header is not False and _is_above_the_header([row[0] for row in top]):
+        start, text, top = start + 1, text.partition(b"\n")[2], top[1:]
     if header is None:
         header = column in top[0] or _is_header(top[0], _filled(top[1:], len(top[0])))
     if header:
@@ -143,24 +144,34 @@ def _names_a_column(cell: str) -> bool:
     return bool(known or (_WORDS.fullmatch(spelt) and ":" not in cell and _HEADING.search(spelt)))
 
 
+def _is_above_the_header(cells: list[str]) -> bool:
+    """Whether a first column opens with a title, or a heading over headings, that is as wide as the table."""
+    if len(cells) < 2 or cells[1] in cells[2:]:
+        return False
+    return bool(namespaces.is_plain(cells[1]) or namespaces.headed(cells[1]))
+
+
 def _is_header(first: list[str], below: list[list[str]]) -> bool:
-    for place, (cell, cells) in enumerate(zip(first, below, strict=True)):
-        if cell in MISSING:
-            continue
+    columns = [(cell, cells) for cell, cells in zip(first, below, strict=True) if cell not in MISSING]
+    for cell, cells in columns:
         # In a column of descriptions, `tumor protein` is no heading.
         prose = " " in cell and any(" " in each for each in cells)
         if _names_a_column(cell) and not prose and cell not in cells:
             return True
-        # A score that is not a number is a heading. Above a column of Entrez's numbers, a symbol is a stray gene.
-        if is_numeric(cells) and not _NUMBER.fullmatch(cell) and (place or (len(cell) > 5 and _is_wordy(cell))):
-            return True
+    # Words above every column of numbers are headings, unless they are a gene's row with its scores spoilt.
+    above_numbers = [cell for cell, cells in columns if is_numeric(cells)]
+    gene = namespaces.shape_of(first[0]) and any(map(str.isdigit, first[0]))
+    if len(first) > 1 and not gene and above_numbers and not any(map(_SCORE.fullmatch, above_numbers)):
+        return True
     if len(first) > 1 and not first[0] and below[0]:
         return True  # R and pandas give the column of row names no heading
+    if len(first) == 1 and " " in first[0] and not any(" " in cell for cell in below[0]):
+        return True  # a phrase, above names
     named = [cell for cell in first if cell]
     if not all(map(_is_wordy, named)) or len("".join(named)) <= 5:
         return False
     # `Upregulated` above `TP53` is a heading. `Nfkbia` above `Trp53` is a mouse's gene.
-    return all(cell == cell.upper() for cell in below[0]) and (bool(below[0]) or len(first) > 1 or " " in first[0])
+    return all(cell == cell.upper() for cell in below[0]) and (bool(below[0]) or len(first) > 1)
 
 
 def _is_wordy(cell: str) -> bool:
@@ -196,6 +207,7 @@ def choose(names: Sequence[str], possible: Sequence[int], wanted: str | None = N
     """The identifiers' column: the one wanted if it is there, else `id`, else the only candidate."""
     if wanted is not None and (place := place_of(names, wanted)) is not None:
         return place
-    if (place := place_of(names, "id")) in possible:
+    # An `id` that only counts the rows is passed over, unless it stands where a mapping has renamed the one wanted.
+    if (place := place_of(names, "id")) is not None and (place in possible or wanted is not None):
         return place
     return possible[0] if len(possible) == 1 else None

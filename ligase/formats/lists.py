@@ -13,7 +13,7 @@ from ligase._fast.source import Malformed, Source
 from ligase.dimensions.values import RANKED, declare
 from ligase.errors import InputError, UsageError
 from ligase.formats import listing, table
-from ligase.formats.facts import Column, Facts
+from ligase.formats.facts import COLUMN, Column, Facts
 from ligase.formats.identifiers import ENTITIES, NAMED
 from ligase.formats.listing import MISSING, Family, Listing
 from ligase.formats.molecules import COMPOUNDS
@@ -27,9 +27,6 @@ FAMILIES: dict[str, Family] = {
     "MoleculeRanking": COMPOUNDS,
 }
 """The kinds that are lists."""
-
-COLUMN = "column="
-"""Starts the `format` of a step's output whose identifiers' column is named."""
 
 _BLANK = re.compile(rf"\n(?=(?:{'|'.join(map(re.escape, MISSING))})\n)".encode())
 _MOST_SURVEYED = 200
@@ -66,7 +63,7 @@ def read(kind: str, sources: Sequence[Source], reading: Reading) -> Facts:
         ended = rest.endswith(b"\n") or not rest
         reading.layout += [("aside", top), ("aside", _folded(kind, rest) if ended else blake3(rest).digest())]
     columns = surveyed(found, FAMILIES[kind], counting=reading.options.surveying)
-    reading.notes += eaten(columns)
+    reading.notes += eaten([each for each in columns if each.candidate])  # the others may be true dates
     return Facts(columns=columns, stated=stated)
 
 

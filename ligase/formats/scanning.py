@@ -15,14 +15,22 @@ from typing import NamedTuple
 
 from ligase._fast.sorter import DEFAULT_MEMORY
 from ligase._fast.source import BLOCK, Malformed, Source
+from ligase.dimensions.values import ASSEMBLED, LISTS
 from ligase.errors import Cancelled, InputError, UsageError
-from ligase.formats import bam, fasta, fastq, graphs, intervals, lists, opaque, report, vcf
+from ligase.formats import bam, fasta, fastq, intervals, opaque, report, vcf
 from ligase.formats.digest import Field, digest_of
 from ligase.formats.encoding import KIND_OF, format_named, identify
 from ligase.formats.facts import Encoding, Facts, Scan
 from ligase.formats.files import Opened, PathLike, name_of
 from ligase.formats.reading import Options, Reading, refuse_foreign_text
 from ligase.notes import Note
+
+
+def _read_assembled(kind: str, sources: Sequence[Source], reading: Reading) -> Facts:
+    from ligase.formats import graphs, lists  # here, so that hashing a BAM does not wait for their patterns
+
+    return lists.read(kind, sources, reading) if kind in LISTS else graphs.read(sources, reading)
+
 
 _READERS: dict[str, Callable[[Sequence[Source], Reading], Facts]] = {
     "bam": bam.read,
@@ -37,8 +45,7 @@ _READERS: dict[str, Callable[[Sequence[Source], Reading], Facts]] = {
     "gtf": intervals.read_gff,
     "table": opaque.read_table,
     "report": report.read,
-    "graph": graphs.read,
-    **{kind: partial(lists.read, kind) for kind in lists.FAMILIES},
+    **{kind: partial(_read_assembled, kind) for kind in ASSEMBLED},
 }
 _DECODED = ("sam", "cram", "bcf")
 _EXPECTED = {
@@ -49,8 +56,8 @@ _EXPECTED = {
     "Intervals": "BED, GFF3 or GTF",
 }
 _ONE_FORMAT = {
-    **{kind: (kind, ".tsv") for kind in lists.FAMILIES},
-    "KnowledgeGraph": ("graph", ".json"),
+    **{kind: (kind, ".tsv") for kind in sorted(LISTS)},
+    "KnowledgeGraph": ("KnowledgeGraph", ".json"),
     "ResistanceReport": ("report", ".tsv"),
     "Table": ("table", ".tsv"),
 }

@@ -24,7 +24,7 @@ from ligase.errors import InputError
 from ligase.formats.files import PathLike
 from ligase.formats.lines import opened
 
-VERSION = 1
+VERSION = 2
 """Moves when a file may be read differently, so that what was remembered of it is not used."""
 
 LARGEST = 4 << 30
@@ -209,6 +209,9 @@ def _delimiter(text: str, is_header: IsHeader | None, columns: int) -> tuple[str
     else:
         start = text[: 1 << 20]
         fits = {each: _fit(start, each, is_header) for each in _DELIMITERS}
+        # With no header to tell by, `TP53;2,5` parts as well at its comma.
+        if fits[";"][:2] >= fits[","][:2] and not re.search(r"\D,|,\D", start):
+            del fits[","]
         delimiter = max(fits, key=fits.__getitem__)
         headed, share, _, _ = fits[delimiter]
         if not headed and share < 0.5 and not (columns > 1 and share):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import fields, is_dataclass
@@ -15,7 +14,7 @@ from typing import Any
 from ligase.errors import UsageError
 from ligase.graph.nodes import Binding, Output, Source
 from ligase.graph.signature import InputSpec, Signature
-from ligase.kinds.datasets import ContigName, Dataset
+from ligase.kinds.datasets import ContigName, Dataset, loader_of
 
 _PLAIN = (str, int, bool, type(None))
 
@@ -74,7 +73,7 @@ def _source(spec: InputSpec, value: object) -> Source:
         raise ValueError("was given another step's input. Steps are wired together outside any step's body")
     remedy = ""
     if isinstance(value, str | PathLike):
-        remedy = f". Load it first: lg.{re.sub('(?<=.)(?=[A-Z])', '_', spec.kinds[0]).lower()}({str(value)!r})"
+        remedy = f". Load it first: {loader_of(spec.kinds[0])}({str(value)!r})"
     elif names := getattr(value, "_fields", None):
         remedy = f". Choose one of its outputs: .{', .'.join(names)}"
     elif isinstance(value, Iterable):

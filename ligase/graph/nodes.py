@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ligase.dimensions.values import LISTS, PAIRED, SINGLE
 from ligase.errors import StepDefinitionError, UsageError
-from ligase.formats.lists import COLUMN
+from ligase.formats.facts import COLUMN
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.template import Placeholder
 from ligase.kinds.datasets import KINDS, Dataset, common

@@ -327,6 +327,11 @@ class Directory(Dataset):
     kind = "Directory"
 
 
+def loader_of(kind: str) -> str:
+    """What a user writes to load a kind: `lg.entity_set`."""
+    return "lg" + "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in kind).replace("_", ".", 1)
+
+
 KINDS: dict[str, type[Dataset]] = {
     kind.kind: kind
     for kind in (

@@ -101,12 +101,12 @@ def load_list(
 
     copy = cleaned(source, [kind.kind, repr((sheet, header, column))], clean)
     dataset = kind(copy.paths, declared=declared, format=listing.CLEAN, shown=copy.shown, loaded_at=copy.loaded_at)
-    evidence = reading.read(dataset)
-    columns = evidence.facts.columns
+    columns = reading.read(dataset).facts.columns
     if choose and column is None:
         column = columns[choose(source.shown, columns)].name
     chosen = columns[_column(source.shown, columns, column, declared.get("identifier_namespace"))]
-    noticed = [Note(note.code, f"in {source.shown}, {note.value}") for note in evidence.notes]
+    damage = lists.eaten([each for each in columns if each.candidate or each is chosen])
+    noticed = [Note(note.code, f"in {source.shown}, {note.value}") for note in damage]
     return replace(dataset, heading=chosen.name, notes=(*copy.notes, *noticed))
 
 
