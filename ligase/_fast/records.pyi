@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from _typeshed import ReadableBuffer, WriteableBuffer
 
 SIZE_LIMIT: int
@@ -9,10 +11,18 @@ BARE_CR: str
 def choose_lanes(portable: bool) -> str:
     """Hash with the portable kernel, or the widest that this processor runs (the default). Returns its name."""
 
+class Header:
+    """What decoding a SAM's or a BCF's records takes. Names go by number, and one that is not in use is empty."""
+
+    def __init__(
+        self, contigs: Iterable[bytes], keys: Iterable[bytes] = (), samples: int = 0, leading_phase: bool = False
+    ) -> None: ...
+
 class Batch:
     """What a run of whole records gives. Its views are of memory that the next `fill` reuses."""
 
-    def __init__(self, format: str, surveying: bool = False, references: int = 0) -> None: ...
+    def __init__(self, format: str, surveying: bool = False, references: int = 0, header: Header | None = None) -> None:
+        """`sam` and `bcf` need a header, and have a fault wherever a record is not plain."""
     def cut(self, data: ReadableBuffer) -> int:
         """The length of the whole records that `data` starts with."""
     def fill(self, data: WriteableBuffer) -> None:
@@ -30,6 +40,9 @@ class Batch:
     def aside(self) -> memoryview: ...
     @property
     def remarks(self) -> memoryview: ...
+    @property
+    def rounded(self) -> bool:
+        """For BCF: whether six digits are too few for one of the floats, which are all in `remarks`."""
     @property
     def places(self) -> int: ...
     @property

@@ -3,8 +3,26 @@
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 from ligase._fast.text cimport Text, text_of
+
+
+cdef extern from "c/header.h" nogil:
+    ctypedef struct Names:
+        Text *at
+        size_t count
+
+    ctypedef struct CHeader "Header":
+        Names contigs
+        Names keys
+        size_t samples
+        bint leading_phase
+        int32_t *slots
+        size_t slot_mask
+
+    int32_t *contig_slot(const CHeader *, Text)
 
 
 cdef extern from "c/batch.h" nogil:
@@ -20,8 +38,11 @@ cdef extern from "c/batch.h" nogil:
         bint in_place
 
     ctypedef struct CBatch "Batch":
+        const CHeader *header
         bint surveying
         int32_t references
+        Text input
+        bint rounded
         Buffer messages
         Buffer spans
         Buffer digests
@@ -32,6 +53,8 @@ cdef extern from "c/batch.h" nogil:
 
     ctypedef const char *(*Kernel "Kernel *")(CBatch *, Text) noexcept nogil
     ctypedef size_t (*Cutter "Cutter *")(Text) noexcept nogil
+    ctypedef bint CBool "bool"
+    ctypedef CBool (*Decoder "Decoder *")(CBatch *, Text) noexcept nogil
 
     const char *bam_kernel(CBatch *, Text)
     const char *vcf_kernel(CBatch *, Text)
@@ -40,12 +63,14 @@ cdef extern from "c/batch.h" nogil:
     const char *fastq_kernel(CBatch *, Text)
     const char *fasta_kernel(CBatch *, Text)
     const char *joined_kernel(CBatch *, Text)
-    const char *whole_kernel(CBatch *, Text)
+    CBool sam_decoder(CBatch *, Text)
+    CBool bcf_decoder(CBatch *, Text)
+    size_t bcf_cutter(Text)
     size_t bam_cutter(Text)
     size_t line_cutter(Text)
     size_t fastq_cutter(Text)
     size_t fasta_cutter(Text)
-    bint batch_fill(CBatch *, Kernel, Text)
+    bint batch_fill(CBatch *, Decoder, Kernel, Text)
     void batch_free(CBatch *)
     const char *lanes_choose(int)
 
@@ -93,17 +118,61 @@ cdef view(Buffer buffer):
     return PyMemoryView_FromMemory(<char *>buffer.data, buffer.size, PyBUF_READ)
 
 
+cdef void *allocate(size_t size) except NULL:
+    cdef void *memory = malloc(size or 1)
+    if not memory:
+        raise MemoryError
+    return memory
+
+
+cdef void point_at(Names *names, tuple texts) except *:
+    cdef bytes text
+    names.at = <Text *>allocate(len(texts) * sizeof(Text))
+    for text in texts:
+        names.at[names.count].at, names.at[names.count].size = text, len(text)
+        names.count += 1
+
+
+cdef class Header:
+    cdef CHeader header
+    cdef tuple contigs, keys
+
+    def __cinit__(self, contigs, keys=(), size_t samples=0, bint leading_phase=False):
+        self.contigs, self.keys = tuple(contigs), tuple(keys)
+        point_at(&self.header.contigs, self.contigs)
+        point_at(&self.header.keys, self.keys)
+        self.header.samples, self.header.leading_phase = samples, leading_phase
+        cdef size_t slots = 2 << len(self.contigs).bit_length()
+        self.header.slots, self.header.slot_mask = <int32_t *>allocate(slots * sizeof(int32_t)), slots - 1
+        memset(self.header.slots, 0xFF, slots * sizeof(int32_t))
+        for number in range(self.header.contigs.count):
+            contig_slot(&self.header, self.header.contigs.at[number])[0] = number
+
+    def __dealloc__(self):
+        free(self.header.contigs.at)
+        free(self.header.keys.at)
+        free(self.header.slots)
+
+
 cdef class Batch:
     cdef CBatch batch
+    cdef Header header
+    cdef Decoder decoder
     cdef Kernel kernel
     cdef Cutter cutter
     cdef uint8_t[::1] input
 
-    def __cinit__(self, str format, bint surveying=False, int32_t references=0):
+    def __cinit__(self, str format, bint surveying=False, int32_t references=0, Header header=None):
         self.batch.surveying = surveying
         self.batch.references = references
         self.cutter = line_cutter
-        if format == "bam":
+        if header is not None:
+            self.header, self.batch.header = header, &header.header
+        if format == "sam" and header is not None:
+            self.decoder, self.kernel = sam_decoder, bam_kernel
+        elif format == "bcf" and header is not None:
+            self.decoder, self.kernel, self.cutter = bcf_decoder, vcf_kernel, bcf_cutter
+        elif format == "bam":
             self.kernel, self.cutter = bam_kernel, bam_cutter
         elif format == "fastq":
             self.kernel, self.cutter = fastq_kernel, fastq_cutter
@@ -117,8 +186,6 @@ cdef class Batch:
             self.kernel = gff_kernel
         elif format == "joined":
             self.kernel = joined_kernel
-        elif format == "whole":
-            self.kernel = whole_kernel
         else:
             raise ValueError(f"no kernel reads {format}")
 
@@ -135,7 +202,7 @@ cdef class Batch:
         cdef bint filled
         self.input = data
         with nogil:
-            filled = batch_fill(&self.batch, self.kernel, text_of(data))
+            filled = batch_fill(&self.batch, self.decoder, self.kernel, text_of(data))
         if not filled:
             raise MemoryError
 
@@ -143,7 +210,7 @@ cdef class Batch:
         if index >= self.batch.spans.size // sizeof(Span):
             raise IndexError(index)
         cdef Span span = (<Span *>self.batch.spans.data)[index]
-        cdef uint8_t *base = &self.input[0] if span.in_place else self.batch.messages.data
+        cdef const uint8_t *base = self.batch.input.at if span.in_place else self.batch.messages.data
         return base[span.offset:span.offset + span.size]
 
     def starts(self):
@@ -169,6 +236,10 @@ cdef class Batch:
     @property
     def remarks(self):
         return view(self.batch.remarks)
+
+    @property
+    def rounded(self):
+        return self.batch.rounded
 
     @property
     def places(self):

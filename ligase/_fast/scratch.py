@@ -34,7 +34,10 @@ class Scratch:
             raise LigaseError(f"cannot write a temporary file to {where}: {error.strerror}.") from None
 
     def read(self, offset: int, size: int) -> bytes:
-        return os.pread(self.fileno(), size, offset) if offset < self.size else b""
+        return os.pread(self.fileno(), min(size, self.size - offset), offset) if offset < self.size else b""
+
+    def clear(self) -> None:
+        self.size = 0
 
     def close(self) -> None:
         if self._file:

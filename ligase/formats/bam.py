@@ -3,7 +3,7 @@
 The meaning is the dictionary, each read group's `ID` and `SM`, and the records in any order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
@@ -68,13 +68,9 @@ def read_dictionary(source: Source) -> tuple[list[bytes], Dictionary]:
 def _dictionary(lines: tuple[bytes, ...], entries: bytes) -> Dictionary:
     """The binary entries are the ones that records refer to. The `@SQ` lines only add tags to them."""
     contigs: list[Contig] = []
-    meaning, strays, at = [], set(range(len(lines))), 0
-    while at < len(entries):
-        end = at + 4 + _number_at(entries, at)[0]
-        name, (length,) = entries[at + 4 : end - 1], _number_at(entries, end)
-        if end == at + 4 or entries[end - 1] or b"\t" in name or b"\n" in name:
-            raise Malformed("a contig's name in its header is damaged")
-        number, entry, md5 = len(contigs), b"SN:%b\tLN:%d" % (name, length), None
+    meaning, strays = [], set(range(len(lines)))
+    for number, (name, length) in enumerate(entries_of(entries)):
+        entry, md5 = b"SN:%b\tLN:%d" % (name, length), None
         line = lines[number][4:] if number < len(lines) else b""
         if line == entry:
             strays.remove(number)
@@ -84,8 +80,19 @@ def _dictionary(lines: tuple[bytes, ...], entries: bytes) -> Dictionary:
             md5 = text(_value(tags, b"M5:")).lower() or None
         meaning.append(("@SQ", entry))
         contigs.append(Contig(text(name), length, md5))
-        at = end + 4
     return Dictionary(tuple(contigs), tuple(contig.name for contig in contigs), tuple(meaning), frozenset(strays))
+
+
+def entries_of(entries: bytes) -> Iterator[tuple[bytes, int]]:
+    """Each name and length in a binary dictionary."""
+    at = 0
+    while at < len(entries):
+        end = at + 4 + _number_at(entries, at)[0]
+        name = entries[at + 4 : end - 1]
+        if end == at + 4 or entries[end - 1] or b"\t" in name or b"\n" in name:
+            raise Malformed("a contig's name in its header is damaged")
+        yield name, _number_at(entries, end)[0]
+        at = end + 4
 
 
 def _value(tags: list[bytes], prefix: bytes) -> bytes:

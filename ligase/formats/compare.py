@@ -44,6 +44,8 @@ _LAYOUT = {
     "header": "the header's descriptions, or the order of its lines",
     "deflines": "the descriptions after the sequences' names",
     "masking": "soft-masking (which bases are in lower case)",
+    "floats": "a BCF's floats, past the six digits that it prints",
+    "bytes": "perhaps something that htslib drops or rewrites as it decodes",
 }
 _ASIDE = {
     "Reads": "the reads' comments, `+` lines or blank lines",

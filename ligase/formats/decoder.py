@@ -3,28 +3,39 @@
 decoder.py FORMAT THREADS [REFERENCE]
 """
 
+import os
 import signal
 import sys
 
 
-def main(format: str, threads: str, reference: str | None = None) -> None:
+def main(format: str, threads: str, reference: str = "") -> None:
     # Die at once with the parent's pipe, or at its Ctrl-C: Python's handlers would wait for htslib to return.
     for number in (signal.SIGPIPE, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)
-    import pysam.bcftools
-    import pysam.samtools
-    import pysam.utils
+    import pysam
 
     pysam.set_verbosity(3)
-    output = ["-o", "-", *(["--threads", threads] if int(threads) > 1 else [])]
+    if refusal := _variants(int(threads)) if format == "bcf" else _alignments(int(threads), reference):
+        sys.exit(f"htslib refused: {refusal}")
+
+
+def _alignments(threads: int, reference: str) -> str | None:
+    from ligase._fast.htslib import copy_alignments
+
+    return copy_alignments(threads, os.fsencode(reference))
+
+
+def _variants(threads: int) -> str | None:
+    import pysam.bcftools
+    import pysam.utils
+
+    # In stored BGZF blocks: plain text would be written 4 KB at a time.
+    options = ["--no-version", "-Oz0", "-o", "-", *(["--threads", str(threads)] if threads > 1 else [])]
     try:
-        if format == "bcf":  # stored in BGZF blocks, as a BAM is: plain text would be written 4 KB at a time
-            pysam.bcftools.view("--no-version", "-Oz0", *output, "-", catch_stdout=False)
-        else:
-            options = ["--no-PG", "-u", *output, *(["-T", reference] if reference else [])]
-            pysam.samtools.view(*options, "-", catch_stdout=False)
+        pysam.bcftools.view(*options, "-", catch_stdout=False)
     except pysam.utils.SamtoolsError as error:
-        sys.exit("htslib refused: " + error.value.rpartition("stderr=")[2].partition("\n")[0])
+        return str(error.value.rpartition("stderr=")[2].partition("\n")[0]) or "a record cannot be read"
+    return None
 
 
 if __name__ == "__main__":

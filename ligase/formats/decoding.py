@@ -27,13 +27,20 @@ from ligase.formats.faidx import index_fits
 from ligase.formats.files import Opened, PathLike
 from ligase.formats.reading import Options
 
-_CHILD = os.path.join(os.path.dirname(__file__), "decoder.py")
+_CHILD = (sys.executable, "-P", os.path.join(os.path.dirname(__file__), "decoder.py"))
 _REFUSED = "htslib refused: "
 # All but the advice on how a VCF header should declare the reserved keys, on which htslib does not act.
 _REMARK = re.compile(r"^\[[EW]::(?!bcf_hdr_check_sanity)\w+\] (.*)", re.MULTILINE)
 _FASTEST = 2e9  # bytes a second: at no slower rate can the child fill the socket during a pause
 _MOST_SAID = 1 << 16
-_NOWHERE = os.path.join(os.devnull, "%s")
+_ENVIRONMENT = {
+    # With nowhere to look up a checksum, htslib asks no server for a CRAM's reference.
+    **dict.fromkeys(["REF_PATH", "REF_CACHE"], os.path.join(os.devnull, "%s")),
+    # Otherwise glibc hands each CRAM slice's memory back, and faults it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),
+}
 
 
 @contextmanager
@@ -58,6 +65,12 @@ def decoded(opened: Opened, source: Source, format: str, options: Options) -> It
                 child.close()
         if child.ended:
             _judge(child.process.returncode, child.said, opened.name, format, options)
+
+
+def decoded_opening(opening: bytes, format: str) -> bytes | None:
+    """The decoded form of a SAM's or a BCF's first bytes, or nothing if htslib had a complaint."""
+    child = subprocess.run([*_CHILD, format, "1"], input=opening, capture_output=True)
+    return None if child.returncode or _REMARK.search(child.stderr.decode(errors="replace")) else child.stdout
 
 
 def _judge(status: int, said: str, name: str, format: str, options: Options) -> None:
@@ -89,7 +102,7 @@ class _Child:
 
     def __init__(self, opened: Opened, source: Source, arguments: list[str], folder: str) -> None:
         self.ended, self.said = False, ""
-        self._opened, self._position = opened, 0
+        self._opened, self._position = opened, opened.file.tell() if opened.regular else 0
         self._feeder: threading.Thread | None = None
         self._feeding_failed: Exception | None = None
         if opened.regular:
@@ -100,13 +113,12 @@ class _Child:
             its_end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, PIECE)
             self._pause = its_end.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) / _FASTEST
             self.process = subprocess.Popen(
-                [sys.executable, "-P", _CHILD, *arguments],
+                [*_CHILD, *arguments],
                 stdin=opened.file if opened.regular else subprocess.PIPE,
                 stdout=its_end.fileno(),
                 stderr=subprocess.PIPE,  # not a file, which on a full disk would lose a warning
                 bufsize=0,
-                # With nowhere to look up a checksum, htslib asks no server for a CRAM's reference.
-                env={**os.environ, "REF_PATH": _NOWHERE, "REF_CACHE": _NOWHERE, "TMPDIR": folder},
+                env={**os.environ, **_ENVIRONMENT, "TMPDIR": folder},
             )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -123,7 +135,10 @@ class _Child:
             count = self._output.recv_into(buffer)
         self.ended = not count
         # The child shares the file's position, which tells how far it has got.
-        before, self._position = self._position, self._opened.file.tell() if self._opened.regular else 0
+        before, self._position = (
+            self._position,
+            max(self._position, self._opened.file.tell() if self._opened.regular else 0),
+        )
         self._opened.watch(self._position - before)
         return count
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from ligase._fast.pump import Feed, pump
-from ligase._fast.records import BARE_CR, Batch, Survey
+from ligase._fast.records import BARE_CR, SIZE_LIMIT, Batch, Survey
 from ligase._fast.sorter import DEFAULT_MEMORY, DIGEST, Sorter
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import Field, text
@@ -27,6 +28,7 @@ class Listener:
     def in_file_order(self, digests: bytes | memoryview) -> None: ...
     def in_sorted_order(self, digests: memoryview) -> None: ...
     def batch(self, mate: int, batch: Batch) -> None: ...
+    def start_again(self) -> None: ...
 
 
 class Options(NamedTuple):
@@ -44,9 +46,21 @@ class Options(NamedTuple):
     listener: Listener = Listener()
 
 
+class Undecoded(NamedTuple):
+    """The records of a SAM or a BCF, and the batches that decode them."""
+
+    source: Source
+    new_batch: Callable[[], Batch]
+
+
 class Reading:
     def __init__(self, options: Options) -> None:
         self.options = options
+        self._start()
+
+    def _start(self) -> None:
+        self.undecoded: Undecoded | None = None
+        """If set, the records are these, and the source that a format's module is given serves only for the header."""
         self.meaning: list[Field] = []
         self.layout: list[Field] = []
         self.notes: list[Note] = []
@@ -54,7 +68,12 @@ class Reading:
         self.complete = True
         self.aside = blake3()
         self._order = blake3()
-        self._sorter = Sorter(options.sort_memory, options.jobs, options.spill)
+        self._sorter = Sorter(self.options.sort_memory, self.options.jobs, self.options.spill)
+
+    def start_again(self) -> None:
+        self.close()
+        self.options.listener.start_again()
+        self._start()
 
     def close(self) -> None:
         self._sorter.close()
@@ -97,18 +116,26 @@ class Reading:
     ) -> Facts:
         """Read records that lie on contigs. A BAM's give a number, which `contigs` names."""
         survey = Survey(kernel == "bam", by_name)
+        floats, rounded = blake3(), False
 
         def fold(batch: Batch, before: int) -> None:
+            nonlocal rounded
             self.options.listener.batch(0, batch)
             self.add_records(batch.digests)
             if self.options.surveying:
                 self.aside.update(batch.aside)
                 survey.add(batch, before)
+                if self.undecoded:
+                    floats.update(batch.remarks)
+                    rounded |= batch.rounded
             if also:
                 also(batch, before)
 
-        self.pump(Feed(source, partial(Batch, kernel, self.options.surveying, len(contigs)), fold, unit, before))
+        source, new_batch = self.undecoded or (source, partial(Batch, kernel, self.options.surveying, len(contigs)))
+        self.pump(Feed(source, new_batch, fold, unit, before))
         self.fold_records()
+        if rounded:  # a filter sees the digits that a BCF holds, and not the six that it prints
+            self.layout.append(("floats", floats.digest()))
         reaches = survey.reaches()
         if kernel == "bam":
             ids = ((int.from_bytes(name, "little", signed=True), end, place) for name, end, place in reaches)
@@ -147,6 +174,17 @@ class Reading:
         if not source.ended:
             del source.held[batch.cut(source.held) :]
             source.ended, self.complete = True, False
+
+
+def header_size(source: Source, end: re.Pattern[bytes]) -> int:
+    """Hold a text header, which stops where a pattern does that spans at most a line and the LF before it."""
+    searched = 0
+    while not (found := end.search(source.held, searched)) and not source.ended:
+        searched = max(source.held.rfind(b"\n"), 0)
+        if len(source.held) > SIZE_LIMIT:
+            raise Malformed("its header is over the limit of 512 MiB")
+        source.hold(min(2 * len(source.held), SIZE_LIMIT) + 1)
+    return found.end() if found else len(source.held)
 
 
 def refuse_foreign_text(source: Source) -> None:

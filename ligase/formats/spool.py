@@ -34,6 +34,10 @@ class Spool(Listener):
     def in_sorted_order(self, digests: memoryview) -> None:
         self.sorted.append(digests)
 
+    def start_again(self) -> None:
+        self.in_order.clear()
+        self.sorted.clear()
+
     def first_alone(self, most: int) -> list[int]:
         """The numbers, from 0, of the first distinct records that `subtract` found in this file alone."""
         numbers: dict[bytes, int] = {}
@@ -88,6 +92,9 @@ class Fetcher(Listener):
         self._seen[mate] += count
         if min(self._seen) > self._last:
             raise Fetched
+
+    def start_again(self) -> None:
+        self._seen, self._size = [0] * len(self._seen), 0
 
     def found(self) -> list[list[bytes]]:
         return [messages for number, messages in self.messages.items() if number <= self._last]

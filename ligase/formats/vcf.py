@@ -7,17 +7,16 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ligase._fast.records import SIZE_LIMIT
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import text
 from ligase.formats.facts import Allele, Contig, Facts
-from ligase.formats.reading import Reading
+from ligase.formats.reading import Reading, header_size
 
 _SIGNATURES = {b"fileDate", b"filedate", b"fileDay", b"source", b"reference", b"commandline", b"cmdline"}
 _SIGNATURE_ENDINGS = (b"Command", b"CommandLine", b"Version", b"Date")
 _DEFINITIONS = {b"INFO", b"FORMAT", b"FILTER", b"ALT"}
 # htslib adds this line to every header that lacks it, so a VCF and its BCF would otherwise differ.
-_IMPLIED = b'##FILTER=<ID=PASS,Description="All filters passed">'
+IMPLIED = b'##FILTER=<ID=PASS,Description="All filters passed">'
 _ATTRIBUTE = re.compile(rb'([^=,]+)=("(?:[^"\\]|\\.)*+"|[^,"]*+)(?:,|\Z)')
 _LAST_LINE = re.compile(rb"(?:\A|\n)(?!##|\r?\n)[^\n]++\n")
 _MOST_ALLELES = 100
@@ -26,13 +25,13 @@ _MOST_ALLELES = 100
 def read(sources: Sequence[Source], reading: Reading, unit: str = "line") -> Facts:
     (source,) = sources
     reading.note_line_ends(source)
-    *lines, columns = _header(source)
+    *lines, columns = read_header(source)
     contig_lines, others = [], []
     for line in lines:
         key, _, value = line[2:].partition(b"=")
         if key == b"contig":
             contig_lines.append(line)
-        elif not line or line == _IMPLIED or (_is_signature(key) and b"\r" not in line):
+        elif not line or line == IMPLIED or (_is_signature(key) and b"\r" not in line):
             continue
         elif key in _DEFINITIONS and (attributes := _attributes(value)):
             kept = sorted(b"=".join(pair) for pair in attributes if pair[0] != b"Description")
@@ -57,16 +56,9 @@ def read_decoded(sources: Sequence[Source], reading: Reading) -> Facts:
     return read(sources, reading, unit="record")
 
 
-def _header(source: Source) -> list[bytes]:
+def read_header(source: Source) -> list[bytes]:
     """Use up the lines to the end of the first that is neither empty nor a `##` line, which must name the columns."""
-    searched = 0
-    while not (found := _LAST_LINE.search(source.held, searched)) and not source.ended:
-        searched = max(source.held.rfind(b"\n"), 0)
-        if len(source.held) > SIZE_LIMIT:
-            raise Malformed("its header is over the limit of 512 MiB")
-        source.hold(min(2 * len(source.held), SIZE_LIMIT) + 1)
-    size = found.end() if found else len(source.held)
-    lines = source.read(size).replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
+    lines = source.read(header_size(source, _LAST_LINE)).replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
     if lines[-1].startswith(b"##") or not lines[-1]:
         raise Malformed("its header has no `#CHROM` line")
     if not lines[-1].startswith(b"#CHROM"):

@@ -33,7 +33,7 @@ StrPath = str | os.PathLike[str]
 counts: Counter[str] = Counter()
 """How many datasets this process has `hashed`, and how many of those it has also `canonicalised`."""
 
-_ROW_VERSION = 1
+_ROW_VERSION = 2
 _caches: dict[Path, Cache] = {}
 _inherited: list[Cache] = []
 _opening = threading.Lock()

@@ -14,9 +14,9 @@ def lanes(request):
 
 
 def test_a_message_of_every_length_hashes_as_the_library_does():
-    data, batch = random.Random(0).randbytes(1 << 21), Batch("whole")
+    data, batch = b"c 1 2 " + random.Random(0).randbytes(1 << 21).replace(b"\n", b"x"), Batch("bed")
     around_chunks = [chunks * 1024 + over for chunks in [*range(9, 70), 1023, 1024, 1025] for over in (-1, 0, 1)]
-    for length in [*range(9 * 1024), *around_chunks]:
+    for length in [*range(5, 9 * 1024), *around_chunks]:
         batch.fill(bytearray(data[:length]))
         assert batch.digests == blake3(data[:length]).digest(), length
 

@@ -18,7 +18,7 @@ import ligase as lg
 from ligase._fast import blocks, codons, digests
 from ligase._fast.records import Batch, Survey, choose_lanes, match_mates
 from ligase.formats import scan
-from tests.formats import making
+from tests.formats import encoded, making
 from tests.formats.making import Read
 
 TAGS = (
@@ -109,6 +109,23 @@ def through_kernels(format, records):
     assert len(digests.find(exact(batch.digests), exact(ordered))) == len(ordered) // 32
 
 
+def through_decoders(rounds, dice):
+    """Only the kernels: a whole pass over a SAM or a BCF starts a process. Returns how many inputs were tried."""
+    longest = b"r\t0\tc\t1\t0\t%b\t*\t0\t0\t*\t*\tXB:B:I%b\n" % (b"1M" * 99, b",1" * 99)
+    widest = encoded.bcf_record(info=[(7, encoded.vector(1, [-120] * 400))], filters=[7] * 14)
+    draws = {"sam": (encoded.sam_line, longest), "bcf": (encoded.random_bcf_record, widest)}
+    tried = 0
+    for format, (draw, swelling) in draws.items():
+        for records in [swelling, *(draw(dice, oddness=0.01) + draw(dice) for _ in range(10 + rounds // 100))]:
+            for data in mutations(records, 300, dice):
+                batch = encoded.batch(format, leading_phase=tried % 2)  # afresh, so that its buffers have no slack
+                assert 0 <= batch.cut(exact(data)) <= len(data)
+                batch.fill(exact(data))
+                Survey(format == "sam", by_name=True).add(batch, 0)
+                tried += 1
+    return tried
+
+
 def through_blocks(packed):
     blocks.measure(exact(packed), 4096)
     blocks.inflate(exact(packed), exact(bytes(300)))
@@ -136,7 +153,7 @@ def fuzz(rounds, seed, folder):
             if result.form == "canonical" and tried % 8 == 0:
                 assert str(lg.diff(path, whole, kind))
             tried += 1
-    return tried
+    return tried + through_decoders(rounds, dice)
 
 
 if __name__ == "__main__":

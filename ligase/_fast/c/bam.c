@@ -17,15 +17,6 @@ static const uint8_t VALUE_SIZE[256] = {
 
 static const bool MAY_NARROW[256] = {['c'] = true, ['s'] = true, ['S'] = true, ['i'] = true, ['I'] = true};
 
-#define READER(name, Type)                                                                                             \
-    static inline Type name(const uint8_t *at) {                                                                       \
-        Type value;                                                                                                    \
-        memcpy(&value, at, sizeof value);                                                                              \
-        return value;                                                                                                  \
-    }
-READER(read_u16, uint16_t)
-READER(read_u32, uint32_t)
-
 size_t bam_cutter(Text input) {
     size_t at = 0;
     while (input.size - at >= 4) {

@@ -1,5 +1,6 @@
 #include "batch.h"
 
+#include <locale.h>
 #include <stdlib.h>
 
 /* A message of several chunks, whose chunks' values wait in `values` to be joined. */
@@ -8,7 +9,7 @@ typedef struct {
 } Tree;
 
 #define BUFFERS(b) {&b->messages, &b->spans, &b->digests, &b->aside, &b->remarks, &b->loci, \
-     &b->scratch, &b->orders[0], &b->orders[1], &b->values, &b->trees}
+     &b->decoded, &b->scratch, &b->orders[0], &b->orders[1], &b->values, &b->trees}
 
 void batch_grow(Batch *batch, Buffer *buffer, size_t more) {
     lanes_flush(&batch->queue); /* its jobs point into the buffers */
@@ -60,30 +61,43 @@ static void join_trees(Batch *batch) {
     }
 }
 
-bool batch_fill(Batch *batch, Kernel *kernel, Text input) {
-    Buffer *buffers[] = BUFFERS(batch);
-    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
-        buffers[i]->size = 0;
-    batch->places = 0;
-    batch->input = input;
+static bool fill(Batch *batch, Decoder *decoder, Kernel *kernel) {
     if (setjmp(batch->out_of_memory))
         return false;
-    batch->fault = kernel(batch, input);
+    if (decoder) {
+        if (!decoder(batch, batch->input)) {
+            batch->fault = "it is not plain";
+            return true;
+        }
+        batch->input = (Text){batch->decoded.data, batch->decoded.size};
+    }
+    batch->fault = kernel(batch, batch->input);
     lanes_flush(&batch->queue);
     join_trees(batch);
     return true;
+}
+
+bool batch_fill(Batch *batch, Decoder *decoder, Kernel *kernel, Text input) {
+    Buffer *buffers[] = BUFFERS(batch);
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
+        buffers[i]->size = 0;
+    batch->places = batch->rounded = 0;
+    batch->input = input;
+    /* Decoders call strtod and snprintf, and the program around us may have chosen a decimal comma. */
+    locale_t neutral = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!neutral)
+        return false;
+    locale_t chosen = uselocale(neutral);
+    bool filled = fill(batch, decoder, kernel);
+    uselocale(chosen);
+    freelocale(neutral);
+    return filled;
 }
 
 void batch_free(Batch *batch) {
     Buffer *buffers[] = BUFFERS(batch);
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
         free(buffers[i]->data);
-}
-
-/* The input as one message. */
-const char *whole_kernel(Batch *batch, Text input) {
-    message_in_place(batch, input);
-    return NULL;
 }
 
 /* The input is n digests, then their n mates' digests: a message is one of each. */

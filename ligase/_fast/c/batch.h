@@ -3,6 +3,7 @@
  * A format's kernel hands over each record's canonical message, and the batch hashes it while it is still in the
  * processor's cache. A message is either part of the input, which a kernel may rewrite in place (message_in_place), or
  * is written out (message_open, message_close). Kernels touch no Python object, and share nothing between batches.
+ * A SAM or a BCF first goes through a decoder, whose output becomes the input of the BAM or the VCF kernel.
  */
 #ifndef LIGASE_BATCH_H
 #define LIGASE_BATCH_H
@@ -39,16 +40,21 @@ typedef struct {
     int64_t start, end;
 } Locus;
 
+typedef struct Header Header;
+
 typedef struct {
+    const Header *header; /* for a decoder */
     bool surveying;     /* whether to fill `aside` and `loci`, which the canonical digest does not need */
     int32_t references; /* how many contigs a BAM's header lists */
 
     Text input;
+    Buffer decoded;    /* what a decoder wrote */
+    bool rounded;      /* whether it printed a float that does not read back the same */
     Buffer messages;   /* those that were written out; for FASTA, the bases */
     Buffer spans;      /* a Span for each message */
     Buffer digests;    /* a digest for each message */
     Buffer aside;      /* what belongs to the layout alone */
-    Buffer remarks;    /* what a format hands to Python: read names, deflines or directives */
+    Buffer remarks;    /* what a format hands to Python: read names, deflines, directives or floats */
     Buffer loci;       /* a Locus for each record */
     size_t places;     /* lines read (for BAM, records), counting the one at fault */
     const char *fault; /* why the last of them will not parse */
@@ -62,12 +68,15 @@ typedef struct {
 typedef const char *Kernel(Batch *batch, Text input);
 /* The length of the whole records that `input` starts with. Where it will not parse, all of it: the kernel says why. */
 typedef size_t Cutter(Text input);
+/* Writes `input` to `decoded` in the form that a kernel reads. False if any of it is not plain, and needs htslib. */
+typedef bool Decoder(Batch *batch, Text input);
 
-Kernel bam_kernel, vcf_kernel, bed_kernel, gff_kernel, fastq_kernel, fasta_kernel, joined_kernel, whole_kernel;
-Cutter bam_cutter, line_cutter, fastq_cutter, fasta_cutter;
+Kernel bam_kernel, vcf_kernel, bed_kernel, gff_kernel, fastq_kernel, fasta_kernel, joined_kernel;
+Cutter bam_cutter, bcf_cutter, line_cutter, fastq_cutter, fasta_cutter;
+Decoder sam_decoder, bcf_decoder;
 
-/* Empty the batch and fill it from `input`. False if memory ran out. */
-bool batch_fill(Batch *batch, Kernel *kernel, Text input);
+/* Empty the batch and fill it from `input`, through `decoder` if there is one. False if memory ran out. */
+bool batch_fill(Batch *batch, Decoder *decoder, Kernel *kernel, Text input);
 void batch_free(Batch *batch);
 void batch_grow(Batch *batch, Buffer *buffer, size_t more);
 void batch_hash_tree(Batch *batch, const uint8_t *message, size_t size);
@@ -88,6 +97,15 @@ static inline uint8_t *put(uint8_t *out, Text text) {
     memcpy(out, text.at, text.size);
     return out + text.size;
 }
+
+#define READER(name, Type)                                                                                             \
+    static inline Type name(const uint8_t *at) {                                                                       \
+        Type value;                                                                                                    \
+        memcpy(&value, at, sizeof value);                                                                              \
+        return value;                                                                                                  \
+    }
+READER(read_u16, uint16_t)
+READER(read_u32, uint32_t)
 
 static inline void message_hash(Batch *batch, const uint8_t *message, Span span) {
     append(batch, &batch->spans, &span, sizeof span);
