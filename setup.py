@@ -14,7 +14,8 @@ KERNELS = {
     "blocks": [],
     "codons": [],
     "digests": ["digests"],
-    "records": ["bam", "batch", "fasta", "fastq", "intervals", "lanes", "survey", "vcf"],
+    "htslib": [],
+    "records": ["bam", "batch", "bcf", "fasta", "fastq", "intervals", "lanes", "sam", "survey", "vcf"],
     "rows": [],
 }
 
