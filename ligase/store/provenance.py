@@ -199,6 +199,28 @@ class Provenance:
             for row, n in zip(heads, numbers, strict=True)
         }
 
+    def records(self, keys: Collection[str]) -> dict[tuple[str, str], Record]:
+        """The whole records of these keys, as they were added, by key and output."""
+        heads = self._among(f"SELECT {', '.join(Produced._fields)}, record FROM produced WHERE key", keys)
+        numbers = [row[-1] for row in heads]
+        tables = {name: self._children(f"* FROM produced_{name} WHERE", numbers) for name in Record._fields[1:]}
+        found = {}
+        for *head, number in heads:
+            rows = {
+                name: [row[2 if name in _NUMBERED else 1 :] for row in table.get(number, ())]
+                for name, table in tables.items()
+            }
+            found[head[0], head[1]] = Record(
+                Produced._make(head),
+                rows["parameters"],
+                [(tool, version, bool(declared)) for tool, version, declared in rows["tools"]],
+                list(map(InputRow._make, rows["inputs"])),
+                list(map(ReferenceRow._make, rows["references"])),
+                list(map(OutputRow._make, rows["outputs"])),
+                rows["notes"],
+            )
+        return found
+
     def inputs(self, keys: Collection[str]) -> set[str]:
         """The canonical digest of each loaded input that these keys' records name."""
         query = (

@@ -134,11 +134,11 @@ def _read(at: Cell, call: Call) -> str:
     if (field := at.output or "") not in outputs:
         remedy = "It has one: drop output=" if "" in outputs else f"Give lg.cell an output= from {quoted(outputs)}"
         raise _Unbacked(f"the cell names no output of `{run.step}`. {remedy}.")
-    if not outputs[field]:
+    if not (paths := run.fetch(field)):
         raise _Unbacked(f"{name} has been deleted. `ligase run --force={run.step}` makes it again.")
     if (kind := call.node.step.outputs[field].kind) in ("Reads", "Alignment", "Reference", "Variants", "Directory"):
         raise _Unbacked(f"{name} is of kind {kind}, not a table. Add a step that writes the number to one.")
-    path = outputs[field][0]
+    path = paths[0]
     try:
         header, *rows = [row.cells for row in table.read(path, is_header=lambda cells: at.column in cells)] or [[]]
     except InputError as error:
