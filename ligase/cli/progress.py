@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _MOST_RUNNING = 8
 _ANNOUNCED_AFTER = 2.0
-_COLOURS = {"failed": "red", "retry": "yellow", "waiting": "yellow"}
+_COLOURS = {"failed": "red", "retry": "yellow", "waiting": "yellow", "warning": "yellow"}
 
 
 @contextmanager

@@ -7,9 +7,10 @@ import textwrap
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from ligase import units
 from ligase.dimensions.values import abridge
 from ligase.fetch import journal
-from ligase.run.report import RunReport, StepRun, subject, tail
+from ligase.run.report import RunReport, StepRun, Tally, subject, tail
 
 if TYPE_CHECKING:
     from ligase.run.plan import Plan, Planned
@@ -37,7 +38,9 @@ def summary(report: RunReport, here: str) -> str:
     notes += [
         f"{_subject([step])} went on without {abridge(step.without, 20)}" for step in report.steps if step.without
     ]
-    notes += report.notes
+    urgent = report.store.warnings if report.store else []
+    notes = [*urgent, *notes, *report.notes[len(urgent) :]]
+    lines += _traffic(report.store) if report.store else []
     # A query that no step takes has had its notes told by none.
     fetched = dict.fromkeys(str(note) for each in report.remote for note in each.notes)
     notes += [text for text in fetched if not any(told.endswith(text) for told in report.notes)]
@@ -48,6 +51,16 @@ def summary(report: RunReport, here: str) -> str:
     if report.results and report.results.is_dir() and len(os.listdir(report.results)) > 1:  # more than the manifest
         where = f" Results are in {str(report.results).removeprefix(here + '/')}/."
     return "\n".join([*lines, "", f"{report}{where}"])
+
+
+def _traffic(tally: Tally) -> list[str]:
+    parts = [
+        *([f"had {tally.hits:,} of the steps"] if tally.hits else []),
+        *([f"fetched {units.objects(tally.fetched)}"] if tally.fetched[0] else []),
+        *([f"published {tally.published:,}"] if tally.published else []),
+        *([f"sent {units.objects(tally.sent)}"] if tally.sent[0] else []),
+    ]
+    return [f"store   {tally.url}: {', '.join(parts)}"] if parts else []
 
 
 def trouble(report: RunReport) -> str:
@@ -70,7 +83,7 @@ def planned(plan: Plan) -> str:
         for calls in _grouped(plan.steps, lambda step: step.step)
         for group in _grouped(calls, lambda step: (step.outcome, *step.reasons))
     ]
-    return "\n".join([*lines, "", str(plan)])
+    return "\n".join([*lines, *(f"note: {note}" for note in plan.notes[:_MOST_NOTES]), "", str(plan)])
 
 
 def _failure(alike: Sequence[StepRun]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Show what the cache holds, by what the last run of each pipeline needed.
+"""Show what the cache holds, by what the last run of each pipeline needed, and whether the shared store answers.
 
 Usage:
   status [<pipeline>]
@@ -10,22 +10,40 @@ Arguments:
 from argparse import Namespace
 from pathlib import Path
 
-from ligase import units
+from ligase import settings, units
 from ligase.cli import loading
 from ligase.cli.output import print_json
-from ligase.run import upkeep
+from ligase.run import pushing, upkeep
 from ligase.run.workspace import Workspace
+from ligase.store.shared.backends import INSTALL
 
 extend = loading.add_cache
 
 
 def main(args: Namespace) -> int:
-    folder = loading.enter(args)
-    status = upkeep.status(Workspace(Path.cwd(), folder))
+    folder = loading.enter(args, or_store=True)
+    local = upkeep.status(Workspace(Path.cwd(), folder)) if any(folder.glob("*.sqlite")) else None
+    shared = pushing.status(settings.current().store)
     if args.json:
-        print_json(status)
-        return 0
-    rows = {
+        print_json({**(local._asdict() if local else {}), "shared": shared})
+    else:
+        rows = (_local(local) if local else {"cache": f"{folder}, where nothing has run"}) | _shared(shared)
+        print("\n".join(f"{name:<15}{value}" for name, value in rows.items()))
+    return 1 if shared.trouble else 0
+
+
+def _shared(status: pushing.SharedStatus) -> dict[str, object]:
+    usable = ", ".join(name for name, there in status.backends.items() if there)
+    rows: dict[str, object] = {"shared store": status.url or "none"}
+    if status.trouble:
+        rows["trouble"] = status.trouble
+    elif status.objects:
+        rows["it holds"] = f"{status.steps:,} steps and indexes, {units.objects(status.objects)}"
+    return rows | {"backends": usable if all(status.backends.values()) else f"{usable}. For buckets: {INSTALL}"}
+
+
+def _local(status: upkeep.StoreStatus) -> dict[str, object]:
+    return {
         "cache": status.cache,
         "pipelines": ", ".join(status.pipelines) or "none has run",
         "outputs": units.objects(status.outputs),
@@ -35,5 +53,3 @@ def main(args: Namespace) -> int:
         "steps": f"{status.steps:,} cached, {status.records:,} in provenance",
         "running now": status.running or "nothing",
     }
-    print("\n".join(f"{name:<15}{value}" for name, value in rows.items()))
-    return 0

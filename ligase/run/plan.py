@@ -7,7 +7,7 @@ last time: if the cache has that key the node *may* run, and if not it has a rea
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ligase.errors import LigaseError
@@ -19,7 +19,7 @@ from ligase.run.flow import parents
 from ligase.run.history import FORCED, REBUILT, History, Past
 from ligase.run.keys import Task, explain
 from ligase.run.resolver import Resolver
-from ligase.run.workspace import Workspace
+from ligase.run.workspace import Entry, Workspace
 
 _CAUSES = {FORCED: "it was forced", REBUILT: "its output was no longer in the store"}
 
@@ -40,6 +40,8 @@ class Planned(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     steps: list[Planned]
+    notes: list[str] = field(default_factory=list)
+    """What went wrong with the shared store."""
 
     def __str__(self) -> str:
         words = {"run": "to run", "maybe": "that may run", "cached": "from cache"}
@@ -61,13 +63,17 @@ class Planner:
         # Upwards, since a step that is rebuilt needs its own inputs in turn.
         needed = set(self._history.finals)
         for node in reversed(nodes):
-            if node in needed and not self._workspace.has(self._objects.get(node, [])):
+            if node in needed and not all(map(self._can_be_had, self._objects.get(node, []))):
                 self._planned[node] = self._planned[node]._replace(
                     outcome="run", reasons=["its output is needed, and is no longer in the store"]
                 )
             if self._planned[node].outcome == "run":
                 needed.update(parent for parent in parents(node) if isinstance(parent, Node))
-        return Plan(list(self._planned.values()))
+        notes = []
+        if shared := self._workspace.shared:
+            notes = [text for text in (shared.trouble(), *shared.faults.values()) if text]
+            shared.close()
+        return Plan(list(self._planned.values()), notes)
 
     def _plan(self, node: Node, forced: bool) -> Planned:
         resolver, past = self._resolver, self._history.of(node)
@@ -90,7 +96,7 @@ class Planner:
             if not above:
                 raise
             task = None  # what is wrong may be in the guess
-        entry = task and self._workspace.entry(task.key)
+        entry = task and (self._workspace.entry(task.key) or self._published(node, task.key))
         if task and not above:
             planned = planned._replace(key=task.key)
         if task and entry:
@@ -109,6 +115,17 @@ class Planner:
         if entry or (task is None and past.key):
             return planned._replace(outcome="maybe", reasons=waits)
         return planned._replace(reasons=self._reasons(task, past))
+
+    def _published(self, node: Node, key: str) -> Entry | None:
+        if not self._workspace.shared:
+            return None
+        from ligase.run import step_rows
+
+        row = step_rows.look_up(self._workspace, key, step_rows.kinds_of(node.outputs))
+        return row.entry if row else None
+
+    def _can_be_had(self, name: str) -> bool:
+        return self._workspace.has([name]) or bool(self._workspace.shared and self._workspace.shared.has(name))
 
     def _reasons(self, task: Task | None, past: Past) -> list[str]:
         failed = ["it failed last time"] if task and past.failed == task.key else []

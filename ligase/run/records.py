@@ -11,7 +11,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from blake3 import blake3
 
@@ -36,6 +36,14 @@ _LONGEST_DELAY = 0.25
 _PYTHON = ".".join(map(str, sys.version_info[:3]))
 
 
+class Making(NamedTuple):
+    """How a step's entry was made."""
+
+    record: Record
+    source: str | None
+    details: Details | None
+
+
 class Recorder:
     def __init__(self, workspace: Workspace, provenance: Provenance, resolver: Resolver) -> None:
         self.due = 0.0
@@ -44,6 +52,7 @@ class Recorder:
         self._waiting: list[tuple[str, Outcome, Details | None]] = []
         self._records: list[Record] = []
         self._sources: dict[str, str] = {}
+        self._texts: dict[str | None, str] = {}
         self._source_of: dict[Step[..., Any], str | None] = {}
         self._pins: dict[tuple[Source, str], ReferenceRow] = {}
 
@@ -75,7 +84,7 @@ class Recorder:
     def add_companion(self, key: str, outcome: Outcome) -> None:
         self._waiting.append((key, outcome, None))
 
-    def add(self, node: Node, task: Task, origins: Origins, outcome: Outcome, cores: int, attempts: int) -> None:
+    def add(self, node: Node, task: Task, origins: Origins, outcome: Outcome, cores: int, attempts: int) -> Making:
         step, recipe, usage = node.step, node.recipe, outcome.usage
         noted = details(task, outcome, attempts)
         entry = entry_of(outcome)
@@ -109,13 +118,14 @@ class Recorder:
         ]
         self._records.append(Record(produced, parameters, tools, *origins, list(_outputs(entry)), entry.all_notes))
         self._waiting.append((task.key, outcome, noted))
+        return Making(self._records[-1], self._texts.get(produced.source), noted)
 
     def commit(self) -> None:
         """Raises `OSError` or `StoreError`, and then none of the group is in the cache."""
         began, workspace = time.monotonic(), self._workspace
         waiting, records, self._waiting, self._records = self._waiting, self._records, [], []
         stored = [each for _, outcome, _ in waiting for each in outcome.outputs.values()]
-        stamps = {name: stamp for each in stored for name, stamp in zip(each.names, each.stamps, strict=True)}
+        stamps = {name: stamp for each in stored for name, stamp in zip(each.names, each.stamps, strict=True) if stamp}
         objects.sync(map(workspace.objects.path, stamps))
         if records:
             self._provenance.add(records, self._sources)
@@ -163,7 +173,7 @@ class Recorder:
                 self._source_of[step] = None
             else:
                 digest = self._source_of[step] = blake3(text.encode()).hexdigest()
-                self._sources[digest] = text
+                self._sources[digest] = self._texts[digest] = text
         return self._source_of[step]
 
 

@@ -31,7 +31,7 @@ class StepRun:
     location: object = field(default="", repr=False)
     objects: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
     """Its outputs' names in the store, by field."""
-    _paths: Callable[[Sequence[str]], tuple[Path, ...]] = field(default=lambda _: (), repr=False)
+    _paths: Callable[..., tuple[Path, ...]] = field(default=lambda *_: (), repr=False)
     seconds: float | None = None
     """How long it took, if it ran."""
     without: tuple[str, ...] = ()
@@ -57,6 +57,44 @@ class StepRun:
         paths = self._paths(next(iter(self.objects.values()), ()))
         return paths[0] if paths else None
 
+    def fetch(self, output: str = "") -> tuple[Path, ...]:
+        """One output's files, downloaded first if only the shared store has them. None if neither store does."""
+        return self._paths(self.objects.get(output, ()), True)
+
+
+class Divergence(NamedTuple):
+    """Two results of one key that do not mean the same."""
+
+    step: str
+    key: str
+    ours: str
+    published: str
+    adopted: bool
+    """Whether this run went on with the published one."""
+
+
+@dataclass
+class Tally:
+    """What passed between a run and the shared store."""
+
+    url: str = ""
+    hits: int = 0
+    """Steps that it had."""
+    missed: int = 0
+    """Steps that could not be looked for, as it was down."""
+    published: int = 0
+    unpublished: int = 0
+    fetched: tuple[int, int] = (0, 0)
+    """Objects, and bytes."""
+    sent: tuple[int, int] = (0, 0)
+    reads: int = 0
+    """Requests. A large upload counts as one."""
+    writes: int = 0
+    taken_over: list[str] = field(default_factory=list)
+    divergences: list[Divergence] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """A sentence for each thing that went wrong. They are among the run's notes too."""
+
 
 @dataclass(frozen=True)
 class RunReport:
@@ -75,6 +113,8 @@ class RunReport:
     seconds: float = 0.0
     remote: list[Retrieval] = field(default_factory=list, kw_only=True)
     """Each remote input, and whether it was pinned, replayed or recorded."""
+    store: Tally | None = field(default=None, kw_only=True)
+    """None if there is no shared store."""
 
     @property
     def ran(self) -> list[StepRun]:
@@ -129,7 +169,9 @@ class Status(NamedTuple):
 class Progress(Protocol):
     """Told of a run as it goes, on the thread that called `run`."""
 
-    def event(self, what: Literal["ran", "failed", "retry", "waiting"], subject: str, detail: str) -> None: ...
+    def event(
+        self, what: Literal["ran", "failed", "retry", "waiting", "warning"], subject: str, detail: str
+    ) -> None: ...
 
     def status(self, status: Status) -> None:
         """Called a few times a second, once a run has had to wait for anything."""

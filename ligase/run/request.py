@@ -19,6 +19,16 @@ class Worker(NamedTuple):
     """How many seconds after its last sign of life its steps may be taken over."""
 
 
+class Cluster(NamedTuple):
+    """Dask's workers, on which the steps are to run."""
+
+    dask: object
+    """A client, a cluster, a scheduler's address or its file."""
+    cores: int = 1 << 16
+    memory: int = 1 << 62
+    """Caps on what is in use across all the workers."""
+
+
 class Request(NamedTuple):
     pipeline: str
     graph: Graph
@@ -30,6 +40,13 @@ class Request(NamedTuple):
     results: Path
     progress: Progress | None
     worker: Worker | None = None
+    cluster: Cluster | None = None
+    """With one, `jobs` is only for hashing inputs here."""
+
+    @property
+    def budgets(self) -> tuple[int, int]:
+        """The cores and the memory that steps draw on."""
+        return self.cluster[1:] if self.cluster else (self.jobs, self.memory)
 
 
 class Stopped(KeyboardInterrupt):

@@ -54,6 +54,8 @@ class Resolver:
         self.checker = Checker(graph)
         self.preparer = preparer
         self._workspace = workspace
+        self._unread: dict[Source, bool] = {}
+        """References that were adopted without their files, and whether they still are."""
         # What was left out does not stop the rest. A fault that they share with it is found again by `prepare`.
         chosen = set(nodes)
         if problems := [each for each in self.checker.problems() if each._node in chosen]:
@@ -96,10 +98,24 @@ class Resolver:
             # A reference's bases are read only from a file that is known to be sound.
             at_hand = self._workspace.find(names) if scan.kind == "Reference" else ()
             paths = [Path(self._workspace.objects.path(name)) for name in at_hand]
+            if scan.kind == "Reference" and not paths:
+                self._unread[output] = True
             if problems := self.checker.learn(output, scan, paths):
                 raise CheckError(problems)
             reference = self.reference_of(node) if scan.encodings[0].format == "cram" else None
             self.values[output] = Value((scan,), names[0][len(hash_of(names[0])) :], names, key, (), reference)
+
+    def unread(self, node: Node) -> list[str]:
+        """The objects of a node's references that are not here. Checks it against those that have come since."""
+        sources = [source for _, _, source in node.edges() if source in self._unread and source in self.values]
+        for source in sources:
+            value = self.values[source]
+            if self._unread[source] and (paths := self._workspace.paths(value.objects)):
+                self._unread[source] = False
+                self.checker.learn(source, value.scans[0], paths)
+        if sources and (problems := self.checker.recheck(node)):
+            raise CheckError(problems)
+        return [name for source in sources if self._unread[source] for name in self.values[source].objects]
 
     def forget(self, node: Node) -> None:
         for output in node.outputs:

@@ -8,12 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from ligase.errors import LigaseError
+from ligase.errors import LigaseError, UsageError
 from ligase.kinds import scans
 from ligase.run import receipt, results
 from ligase.run.keys import Preparer
 from ligase.run.receipt import Receipt
-from ligase.run.report import RunReport, StepRun
+from ligase.run.report import RunReport, StepRun, Tally
 from ligase.run.request import Request, Stopped
 from ligase.run.workspace import Workspace
 from ligase.store.errors import StoreError
@@ -24,8 +24,14 @@ from ligase.version import build
 
 def run(request: Request, workspace: Workspace) -> RunReport:
     began, before = time.monotonic(), scans.counts.copy()
+    if request.worker:
+        _require_company(request, workspace)
     try:
-        with closing(Provenance(workspace.folder)) as provenance, _scratch(workspace) as scratch:
+        with (
+            _sharing(workspace) as tally,
+            closing(Provenance(workspace.folder)) as provenance,
+            _scratch(workspace) as scratch,
+        ):
             done, published = _logged(request, workspace, provenance, scratch)
     except Stopped as stop:
         signal.raise_signal(stop.args[0])  # now that all is put away, it does what it would have done
@@ -36,11 +42,12 @@ def run(request: Request, workspace: Workspace) -> RunReport:
         len(request.nodes) - len(done.steps),
         counts["hashed"],
         counts["canonicalised"],
-        request.results,
+        None if request.worker else request.results,
         published.unwritten,
-        [*_repairs(workspace), *done.notes, *published.notes],
+        [*(tally.warnings if tally else ()), *_repairs(workspace), *done.notes, *published.notes],
         time.monotonic() - began,
         remote=request.graph.remote,
+        store=tally,
     )
 
 
@@ -74,8 +81,8 @@ def _run(
     request: Request, workspace: Workspace, provenance: Provenance, scratch: Scratch
 ) -> tuple[Receipt, results.Published]:
     graph, name = request.graph, request.pipeline
-    preparer = Preparer(workspace.project, workspace.folder, workspace, request.jobs)
-    whole = len(request.nodes) == len(graph.nodes)
+    preparer = Preparer(workspace.project, workspace.folder, workspace, request.budgets[0])
+    whole = len(request.nodes) == len(graph.nodes) and not request.worker
     held = receipt.held(workspace, name) if whole and not request.forced else None
     outline = receipt.outline(graph, request.nodes, preparer) if held else None
     if held and outline and (done := receipt.redeem(held, outline, graph, workspace)):
@@ -96,6 +103,32 @@ def _run(
         with suppress(LigaseError):  # an input that has gone since
             receipt.issue(workspace, name, outline, done)
     return done, published
+
+
+def _require_company(request: Request, workspace: Workspace) -> None:
+    """A worker that cannot meet the others would do all the work alone, and look like a success."""
+    if request.forced:
+        raise UsageError("a worker cannot be forced: each one would run the steps again. Use --force in a plain run")
+    if not (shared := workspace.shared):
+        raise UsageError(
+            "a worker divides its work with others through a shared store, and there is none. "
+            "Give --store, or set url under [store] in ligase.toml"
+        )
+    if not shared.replace("workers", "greeting", True):
+        shared.close()
+        raise StoreError(f"a worker needs its store, and {shared.trouble()}")
+
+
+@contextmanager
+def _sharing(workspace: Workspace) -> Iterator[Tally | None]:
+    if not (shared := workspace.shared):
+        yield None
+        return
+    from ligase.run.tallies import complete
+
+    with closing(shared):
+        yield workspace.tally
+        complete(workspace.tally, shared)
 
 
 @contextmanager

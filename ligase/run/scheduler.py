@@ -8,6 +8,8 @@ making of an index. Nothing holds room while it waits for something else:
 - a job whose key another run is working on is put aside, and looked at again shortly;
 - a job that lacks an input's object reopens the node that made it, and all below that are keyed afresh afterwards.
 
+With a shared store, the `Exchange` takes a job for a while at each point where the store may know better.
+
 A failure settles its node with no outputs, and whatever needs those is then settled without being run.
 """
 
@@ -17,6 +19,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ligase.errors import LigaseError
 from ligase.graph.nodes import Node
@@ -36,6 +39,9 @@ from ligase.run.slots import Job, Slots
 from ligase.run.workspace import Entry, Workspace
 from ligase.store.scratch import Scratch
 
+if TYPE_CHECKING:
+    from ligase.run.exchange import Exchange
+
 _SLICE = 64  # vertices looked at between two looks at the workers
 _SMALL_INPUT = 1 << 18  # hashed on the spot: handing it to a thread would take longer
 _TICK = 0.2
@@ -53,6 +59,9 @@ class Scheduler:
     progress: Progress | None
     nodes: Sequence[Node]
     forced: Collection[Node]
+    finals: Collection[Node]
+    """Those whose objects have to be here at the end."""
+    exchange: Exchange | None = None
 
     def __post_init__(self) -> None:
         self.stopped = False
@@ -88,7 +97,7 @@ class Scheduler:
                 next_tick = now + _TICK
                 self._tick()
                 tick()
-            elif slots.is_busy or self._elsewhere:
+            elif slots.is_busy or self._elsewhere or (self.exchange and self.exchange.is_busy):
                 until = min(next_tick, self.recorder.due) if self._uncommitted else next_tick
                 self._collect(0 if flow.has_ready else max(0, until - now))
             elif not flow.has_ready:
@@ -96,6 +105,8 @@ class Scheduler:
         self._collect(0)
         if self._uncommitted:
             self._commit()
+        if self.exchange:
+            self.exchange.commit()
 
     def _examine_some(self) -> None:
         for _ in range(_SLICE):
@@ -143,20 +154,27 @@ class Scheduler:
             demand, rank = self.slots.budget.within(demand_of(node)), self._flow.place[node]
             job = Job(key, self.ledger.subject(node), rank, demand, node, task, cause if entry else "")
             self._job_of[node] = job
-            self._enqueue(job)
+            self._admit(job)
             self.has_started = True
 
     def _cause(self, node: Node, key: str, entry: Entry) -> str:
         """Why a node must run although the cache has its key, if it must."""
         if node in self.forced and key not in self._ran:
             return history.FORCED
-        if key in self._lost or (node in self.history.finals and not self.workspace.has(entry.objects)):
+        if key in self._lost or (node in self.finals and not self.workspace.has(entry.objects)):
             return history.REBUILT
         return ""
 
+    def _admit(self, job: Job) -> None:
+        if self.exchange:
+            self._jobs[job.key] = job
+            self.exchange.look_for(job)
+        else:
+            self._enqueue(job)
+
     def _enqueue(self, job: Job) -> None:
         self._jobs[job.key] = job
-        self.slots.budget.add(job, job.demand, job.rank)
+        self.slots.queue(job)
 
     def _is_laid_out(self, job: Job) -> bool:
         if job.node and self._job_of.get(job.node) is not job:
@@ -185,7 +203,11 @@ class Scheduler:
         ):
             self._release(job)  # another run has made it since we looked
             return False
+        if self.exchange and not self.exchange.claim(job):
+            return False
         layout = Layout(node, self.resolver, self.workspace)
+        if self.exchange and self.exchange.fetch(job, [*layout.lacking(), *self.resolver.unread(node)]):
+            return False
         if absent := layout.absent():
             self._reopen(node, absent)
             self._release(job)
@@ -198,12 +220,14 @@ class Scheduler:
                 )
             if companion.key not in self._jobs:
                 attempt = layout.companion_attempt(companion, source)
-                self._enqueue(Job(companion.key, f"an index for {job.title}", job.rank, Demand(), attempt=attempt))
+                self._admit(Job(companion.key, f"an index for {job.title}", job.rank, Demand(), attempt=attempt))
             blockers.append(self._jobs[companion.key])
         if blockers:
             blockers[-1].parked.append(job)
             return False
         job.attempt = layout.attempt(task, job.demand)
+        if job.leased:  # a worker claims only what it has room for, so it puts nothing on offer
+            job.attempt = job.attempt._replace(relays=False)
         job.origins = self.recorder.origins(node, task)
         return True
 
@@ -218,6 +242,11 @@ class Scheduler:
         for job, outcome in self.slots.ended(seconds):
             if not (outcome.error and self.stopped):  # else the signal that stopped us may have reached it too
                 self._finish(job, outcome)
+        for job, failure in self.exchange.ended() if self.exchange else ():
+            if failure:
+                self._job_failed(job, Outcome(failure))
+            else:
+                self._release(job)
         for dataset, future in self.slots.hashed():
             try:
                 self.resolver.learn(dataset, future.result())
@@ -227,6 +256,9 @@ class Scheduler:
             self._flow.settle(dataset)
 
     def _finish(self, job: Job, outcome: Outcome) -> None:
+        if outcome.missing and self.exchange:
+            self.exchange.lost(job, outcome.missing)
+            return
         node, task, entry = job.node, job.task, records.entry_of(outcome)
         if node and task and not outcome.error:
             try:
@@ -245,7 +277,7 @@ class Scheduler:
             self._job_failed(job, outcome)
         else:
             if node and task and job.origins:
-                self.recorder.add(node, task, job.origins, outcome, job.demand.cores, job.tries)
+                job.making = self.recorder.add(node, task, job.origins, outcome, job.demand.cores, job.tries)
             else:
                 self.recorder.add_companion(job.key, outcome)
             self._uncommitted.append((job, entry))
@@ -260,10 +292,13 @@ class Scheduler:
             return
         for job, entry in group:
             self._ran[job.key] = job
-            if job.node and self._job_of.get(job.node) is job:
-                self._succeed(job.node, job.key, entry, job)
             if job.node and self.progress:
                 self.progress.event("ran", job.title, f"{job.seconds:.1f} s")
+            if self.exchange:
+                self.exchange.publish(job, entry)  # its node is settled by whichever entry is then in force
+                continue
+            if job.node and self._job_of.get(job.node) is job:
+                self._succeed(job.node, job.key, entry, job)
             self._release(job)
 
     def _job_failed(self, job: Job, outcome: Outcome) -> None:
@@ -285,13 +320,15 @@ class Scheduler:
         del self._jobs[job.key]
         self._lost.discard(job.key)
         self.scratch.release(job.key)
+        if self.exchange:
+            self.exchange.release(job)
         for waiter in (job.node, *job.parked):
             if isinstance(waiter, Job):
                 self._enqueue(waiter)
             elif waiter and self._job_of.get(waiter) is job:
                 del self._job_of[waiter]
                 self._flow.put_back(waiter)
-        job.task = job.attempt = job.origins = None
+        job.task = job.attempt = job.origins = job.making = None
 
     def _succeed(self, node: Node, key: str, entry: Entry, job: Job | None) -> None:
         self.history.succeeded(node, key, job.cause if job else None)
@@ -313,5 +350,7 @@ class Scheduler:
     def _tick(self) -> None:
         while self._elsewhere:
             self._enqueue(self._elsewhere.pop())
+        if self.exchange:
+            self.exchange.tick()
         if self.progress:
             self.progress.status(Status(len(self.ledger.ends), len(self.nodes), self.slots.running()))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ligase.graph.nodes import Node
 from ligase.kinds.datasets import Dataset
 from ligase.run import results
+from ligase.run.execute.attempt import Executor
 from ligase.run.execute.local import LocalExecutor
 from ligase.run.history import History
 from ligase.run.ledger import Ledger
@@ -53,11 +54,14 @@ def conduct(
     publisher = _Publisher(inputs, workspace, resolver, ledger, request)
     with ExitStack() as stack:
         stack.callback(publisher.wait)
-        executor = stack.enter_context(
-            closing(LocalExecutor(str(workspace.project), str(workspace.folder), scratch.folder))
-        )
-        slots = stack.enter_context(closing(Slots(executor, request.jobs, request.memory)))
+        executor = stack.enter_context(closing(_executor(request, workspace, scratch)))
+        slots = stack.enter_context(closing(Slots(executor, request.jobs, *request.budgets)))
         recorder = Recorder(workspace, provenance, resolver)
+        exchange = None
+        if workspace.shared:
+            from ligase.run.exchange import Exchange
+
+            exchange = stack.enter_context(closing(Exchange(request, workspace, provenance, slots, scratch.folder)))
         scheduler = Scheduler(
             workspace,
             resolver,
@@ -69,6 +73,8 @@ def conduct(
             request.progress,
             request.nodes,
             request.forced,
+            () if request.worker else history.finals,
+            exchange,
         )
         with _stoppable(scheduler.stop) as caught:
             scheduler.run(lambda: publisher.tick() if scheduler.has_started else None)
@@ -78,6 +84,14 @@ def conduct(
         raise Stopped(caught[0])
     history.prune()
     return Session(ledger.steps(), *publisher.finish(), list(_notes(resolver)))
+
+
+def _executor(request: Request, workspace: Workspace, scratch: Scratch) -> Executor:
+    if request.cluster is None:
+        return LocalExecutor(str(workspace.project), str(workspace.folder), scratch.folder)
+    from ligase.run.execute.cluster.executor import DaskExecutor
+
+    return DaskExecutor(request.cluster.dask, workspace, scratch.folder, request.progress)
 
 
 class _Publisher:
@@ -95,7 +109,7 @@ class _Publisher:
 
     def tick(self) -> None:
         busy = self._thread and self._thread.is_alive()
-        if busy or time.monotonic() < self._due or self._settled == len(self._ledger.ends):
+        if busy or self._request.worker or time.monotonic() < self._due or self._settled == len(self._ledger.ends):
             return
         self._settled = len(self._ledger.ends)
         wanted = self._wanted(self._ledger.ends)
@@ -109,6 +123,8 @@ class _Publisher:
 
     def finish(self) -> tuple[dict[str, str], results.Published]:
         self.wait()
+        if self._request.worker:  # or every worker would download every output, and all would write one folder
+            return {}, results.Published()
         # What this run did not get to, or was not asked for, keeps its result if that can be seen to be current.
         left = [node for node in self._graph.nodes if node not in self._ledger.ends]
         for node in left:

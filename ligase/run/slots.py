@@ -19,7 +19,7 @@ from ligase.run import resolver
 from ligase.run.budget import Budget, Demand
 from ligase.run.execute.attempt import Attempt, Executor, Outcome
 from ligase.run.keys import Task
-from ligase.run.records import Origins
+from ligase.run.records import Making, Origins
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,6 +28,7 @@ _QUICK = 0.05
 _OFFERS_A_CORE = 16
 _MOST_OFFERS = 128
 _NAP = 0.02
+_FIRST = -(1 << 62)
 
 
 @dataclass(eq=False)
@@ -44,6 +45,8 @@ class Job:
     """Why it runs, if the cache has its key."""
     attempt: Attempt | None = None
     origins: Origins | None = None
+    making: Making | None = None
+    leased: bool = False
     tries: int = 0
     parked: list[Node | Job] = field(default_factory=list)
     announced: bool = False
@@ -51,7 +54,8 @@ class Job:
 
 
 class Slots:
-    def __init__(self, executor: Executor, cores: int, memory: int) -> None:
+    def __init__(self, executor: Executor, cores_here: int, cores: int, memory: int) -> None:
+        self._cores_here = cores_here
         self.budget: Budget[Job | Dataset] = Budget(cores, memory)
         self._executor = executor
         self._running: dict[str | Dataset, tuple[Job | Dataset, Demand, float]] = {}
@@ -67,10 +71,16 @@ class Slots:
         return bool(self._running or self._offered)
 
     def running(self) -> list[tuple[str, float]]:
+        queued = self._executor.queued()
         return [
             (job.title if isinstance(job, Job) else f"hashing {job.shown}", since)
-            for job, _, since in self._running.values()
+            for key, (job, _, since) in self._running.items()
+            if key not in queued
         ]
+
+    def queue(self, job: Job) -> None:
+        """Others may be waiting for a job whose lease is held, so that goes first."""
+        self.budget.add(job, job.demand, _FIRST if job.leased else job.rank)
 
     def fill(self, lay_out: Callable[[Job], bool], *, more_to_come: bool) -> None:
         """Start what there is room for. `lay_out` gives a job its attempt, or else takes it back."""
@@ -83,7 +93,8 @@ class Slots:
             self._start(self._offered.pop(key or next(iter(self._offered))))
         while job := budget.next():
             if isinstance(job, Dataset):
-                self._read(job, 1 if more_to_come else max(1, budget.free.cores // (budget.waiting + 1)))
+                free = min(budget.free.cores, self._cores_here - len(self._reading))
+                self._read(job, 1 if more_to_come else max(1, free // (budget.waiting + 1)))
             elif lay_out(job):
                 self._start(job)
         while self._running and len(self._offered) < self._depth and (job := budget.next_small(self._is_quick)):
@@ -132,13 +143,13 @@ class Slots:
         assert job.attempt
         self.budget.charge(job.demand)
         self._running[job.key] = job, job.demand, time.monotonic()
-        self._executor.start(job.attempt)
+        self._executor.start(job.attempt, job)
 
     def _read(self, dataset: Dataset, cores: int) -> None:
         if self._threads is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._threads = ThreadPoolExecutor(self.budget.total.cores, "ligase-hash")
+            self._threads = ThreadPoolExecutor(self._cores_here, "ligase-hash")
         self.budget.charge(Demand(cores))
         self._running[dataset] = dataset, Demand(cores), time.monotonic()
         future = self._reading[dataset] = self._threads.submit(resolver.read, dataset, cores, self._cancel)

@@ -19,6 +19,9 @@ from ligase.store.errors import StoreError
 from ligase.store.objects import hash_of
 from ligase.store.provenance import Provenance
 
+WORKERS = "workers"
+"""The folder, in a cache, that holds its workers' caches."""
+
 Role = Literal["unreached", "intermediate", "output"]
 ROLES: tuple[Role, ...] = ("unreached", "intermediate", "output")
 """In the order that they are given up."""
@@ -70,7 +73,7 @@ def status(workspace: Workspace) -> StoreStatus:
     folder = workspace.folder
     held = _held(workspace, _reached(workspace, {}))
     unreached, intermediates, outputs = (_amount(each for each in held if each.role == role) for role in ROLES)
-    others = [path for path in folder.iterdir() if path.name not in ("objects", "tmp")]
+    others = [path for path in folder.iterdir() if path.name not in ("objects", "tmp", WORKERS)]
     paths = {
         os.path.relpath(folder / path) for _, path, _ in history.everything(workspace.cache) if (folder / path).exists()
     }

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,9 +16,10 @@ from ligase.formats.facts import Scan
 from ligase.kinds import scans
 from ligase.notes import Note
 from ligase.run.keys import KEY_VERSION
+from ligase.run.report import Tally
 from ligase.store import objects, stamps
 from ligase.store.objects import Objects
-from ligase.store.scratch import Pins
+from ligase.store.scratch import Pins, Scratch
 
 if TYPE_CHECKING:
     from ligase.store.shared import Shared
@@ -72,9 +74,11 @@ class Workspace:
         """Objects that the shared store was asked for, and could not give."""
         self.learnt: dict[str, Entry] = {}
         """Entries from the shared store, which the cache takes only once their provenance is in."""
+        self.tally = Tally()
         self._store = settings.current().store
         self._fetched: dict[str, str] = {}
         self._sound: dict[str, str] = {}
+        self._arriving: dict[str, threading.Lock] = {}
         self._lock = threading.Lock()
 
     @cached_property
@@ -147,9 +151,25 @@ class Workspace:
     def has(self, names: Sequence[str]) -> bool:
         return self.find(names).keys() >= set(names)
 
-    def paths(self, names: Sequence[str]) -> tuple[Path, ...]:
+    def paths(self, names: Sequence[str], fetching: bool = False) -> tuple[Path, ...]:
         """Where these objects are, if they are all there and sound."""
+        if fetching and self.shared and not self.has(names):
+            with closing(Scratch(self.folder)) as scratch:
+                self.bring(names, scratch.folder)
         return tuple(Path(self.objects.path(name)) for name in names) if self.has(names) else ()
+
+    def bring(self, names: Sequence[str], scratch: str) -> bool:
+        """Fetch those of these objects that are not here. Whether all now are. Thread-safe."""
+        assert self.shared
+        for name in names:
+            with self._arriving.setdefault(name, threading.Lock()):
+                if self.has([name]) or name in self.gone:
+                    continue
+                if stamp := self.shared.fetch(name, self.objects, scratch):
+                    self.trust(name, stamp)
+                else:
+                    self.gone.add(name)
+        return self.has(names)
 
     def name_of(self, pipeline: str) -> str:
         """A pipeline's path from the cache: a project may move with its cache, and several projects may share one."""

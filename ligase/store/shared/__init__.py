@@ -2,6 +2,7 @@
 
 tier       rows and objects, verified on arrival; what happens while the store is down
 rows       a row's address and its envelope
+shapes     named tuples to and from JSON, with their types checked
 parcels    a file or a folder as a stream of bytes
 leases     how workers divide the work
 backends   what a URL names, and the few requests that `folder` and `bucket` each answer

@@ -35,7 +35,7 @@ class _Limits(NamedTuple):
 _ASKING = _Limits(5, 3)
 _CREATING = _Limits(5, 3, pooled=False)  # MinIO may reset a connection on which it has refused a write
 _DOWNLOADING = _Limits(15, 86_400)
-_UPLOADING = _Limits(300, 300)
+_UPLOADING = _Limits(120, 300)
 
 
 class _Provider(NamedTuple):

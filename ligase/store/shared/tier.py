@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 RETRY_SECONDS = 10.0
 
+_CORRUPT = "corrupt"
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 _open: dict[str, Shared] = {}
 
@@ -63,18 +64,18 @@ class Shared:
         """What was wrong with each row or object that was refused."""
         self.counts: Counter[str] = Counter()
         """Requests made, as `reads` and `writes`, and the objects and bytes `fetched` and `sent`."""
+        self.cancel = threading.Event()
+        """Breaks off the transfers in progress."""
         self._backend: Backend | None = None
         self._corrupt: set[str] = set()
         self._retry_at = 0.0
-        self._closed = False
         self._connecting, self._counting = threading.Lock(), threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
         return at, (self.url,)
 
     def close(self) -> None:
-        """Break off the transfers in progress. The next `at` starts afresh."""
-        self._closed = True
+        """The next `at` starts afresh, with the credentials of that time."""
         if _open.get(self.url) is self:
             del _open[self.url]
 
@@ -132,19 +133,18 @@ class Shared:
     def has(self, name: str) -> bool:
         """Whether an object is there, and not known to be corrupt."""
         places = (parcels.address(form, name) for form in parcels.FORMS)
-        return name not in self._corrupt and any(self._size(place) is not None for place in places)
+        return any(self._size(place) is not None for place in places) and not self._is_corrupt(name)
 
     def send(self, name: str, path: str) -> bool:
         """Put there the file or folder that has this name's hash. Whether it is there now. Raises `OSError`."""
         form, size = parcels.form_of(path), stamps.stamp(path).size
         place = parcels.address(form, name)
-        if size > SMALL and name not in self._corrupt:
-            found = self._size(place)
-            if found is not None and (found == size or form == "folders"):
-                return True
+        found = self._size(place) if size > SMALL else None
+        if found is not None and not self._is_corrupt(name) and (found == size or form == "folders"):
+            return True
         if not self._write(place, self._watched(parcels.pack(form, path), "sent"), size):
             return False
-        self._corrupt.discard(name)
+        self._mark(name, corrupt=False)
         self._count("sent")
         return True
 
@@ -161,10 +161,10 @@ class Shared:
             else:
                 return None
             if not sound:
-                self._corrupt.add(name)
+                self._mark(name, corrupt=True)
                 self.faults[name] = f"the object {self.url}/{parcels.address(form, name)} does not match its hash"
                 return None
-            self._corrupt.discard(name)
+            self._mark(name, corrupt=False)
             self._count("fetched")
             objects.sync([partial])
             return into.put(partial, name)
@@ -202,6 +202,17 @@ class Shared:
         objects.remove(target)
         return self.ask(request)
 
+    def _is_corrupt(self, name: str) -> bool:
+        if name not in self._corrupt and self.row(_CORRUPT, name) is True:
+            self._corrupt.add(name)
+        return name in self._corrupt
+
+    def _mark(self, name: str, *, corrupt: bool) -> None:
+        """Tell whoever has a sound copy to send it, although an object of that name and size is there."""
+        if corrupt != (name in self._corrupt):
+            (self._corrupt.add if corrupt else self._corrupt.discard)(name)
+            self.replace(_CORRUPT, name, corrupt)
+
     def _size(self, place: str) -> int | None:
         return self.ask(lambda store: store.size(place))
 
@@ -214,7 +225,7 @@ class Shared:
 
     def _watched(self, chunks: Iterable[bytes], way: str) -> Iterator[bytes]:
         for chunk in chunks:
-            if self._closed:
+            if self.cancel.is_set():
                 raise Cancelled("stopped")
             self._count(f"bytes {way}", len(chunk))
             yield chunk

@@ -1,0 +1,66 @@
+"""`ligase run --worker`: its name, its lease, and a cache that is its alone.
+
+A cache is SQLite, which two machines must not share. The tasks of a job array all start in one folder, so each is given
+`workers/NAME` within the project's cache.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import re
+import socket
+from argparse import Namespace
+from contextlib import ExitStack
+
+from ligase import settings
+from ligase.errors import UsageError
+from ligase.run.request import Worker
+from ligase.run.upkeep import WORKERS
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def of(args: Namespace, name: str | None) -> Worker:
+    if name is None:
+        if args.pipeline and not os.path.exists(args.pipeline):
+            raise UsageError(f"there is no {args.pipeline}. To name the worker, write --worker={args.pipeline}")
+        name = f"{socket.gethostname().partition('.')[0]}-{os.getpid()}"
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
+        raise UsageError(f"a worker's name is letters, digits and `_.+-`, as it names a folder, and not {name!r}")
+    if args.dask:
+        raise UsageError("--worker and --dask are two ways to use several machines. Choose one")
+    if args.results:
+        raise UsageError("a worker writes no results. Give --results to the plain run that collects them")
+    if args.lease is None:
+        return Worker(name)
+    match = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([smh]?)", args.lease.strip().lower())
+    if not match or (seconds := float(match[1]) * _SECONDS[match[2]]) < 1:
+        raise UsageError(f"--lease takes a time of a second or more, such as 90, 90s or 5m, not {args.lease!r}")
+    return Worker(name, seconds)
+
+
+def move_in(worker: Worker, args: Namespace, stack: ExitStack) -> None:
+    """Take a cache until the stack is closed. The lock is the kernel's, so a worker that dies leaves none to clear."""
+    cache = settings.current().cache
+    folder = cache if args.cache else cache / WORKERS / worker.name
+    try:
+        if not cache.is_dir():
+            cache.mkdir(parents=True, exist_ok=True)
+            (cache / ".gitignore").write_text("*\n")
+        folder.mkdir(parents=True, exist_ok=True)
+        file = stack.enter_context((folder / "worker").open("a+"))
+    except OSError as error:
+        raise UsageError(f"cannot keep a cache in {folder}: {error.strerror}. Name another with --cache") from None
+    try:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EAGAIN):  # else the file system has no locks
+            file.seek(0)
+            remedy = "Give each its own --cache, or leave that out" if args.cache else "Give each its own name"
+            raise UsageError(f"{folder} is in use by {file.read() or 'another worker'}. {remedy}") from None
+    file.truncate(0)
+    file.write(f"worker {worker.name} (process {os.getpid()} on {socket.gethostname()})")
+    file.flush()
+    stack.enter_context(settings.using(folder))
