@@ -224,13 +224,7 @@ def _format_to_read(kind: str, encodings: list[Encoding], named: str | None) -> 
 
 def _read(files: list[Opened], sources: list[Source], format: str, reading: Reading) -> Facts:
     if format in _DECODED:
-        from ligase.formats.decoding import decoded
-
-        if format == "sam":
-            refuse_foreign_text(sources[0])
-        with decoded(files[0], sources[0], format, reading.options) as output:
-            output.hold(BLOCK)
-            facts = _READERS[format]([output], reading)
+        facts = _read_encoded(files[0], sources[0], format, reading)
     else:
         facts = _READERS[format](sources, reading)
     for file, source in zip(files, sources, strict=True):
@@ -240,6 +234,29 @@ def _read(files: list[Opened], sources: list[Source], format: str, reading: Read
                 raise Malformed("it lacks the end-of-file block, so it was cut short or is still being written")
             if format != "fastq":
                 reading.notes.append(Note("no-eof-block", format.upper()))
+    return facts
+
+
+def _read_encoded(file: Opened, source: Source, format: str, reading: Reading) -> Facts:
+    """A SAM, CRAM or BCF. What has gone by in a pipe could not be read again, so that goes straight to htslib."""
+    from ligase.formats import plain
+    from ligase.formats.decoding import decoded
+
+    options, compression = reading.options, source.compression
+    if format == "sam":
+        refuse_foreign_text(source)
+    whole = format != "cram" and not options.sampling
+    if whole and file.regular and (compression != "bgzf" or _ends_properly(file, source)):
+        with suppress(Malformed):
+            facts = _READERS[format]([plain.opening(source, format, reading)], reading)
+            if source.compression == compression:  # htslib cannot follow a change from BGZF to plain gzip
+                return facts
+        reading.start_again()
+    with decoded(file, source, format, options) as output:
+        output.hold(BLOCK)
+        facts = _READERS[format]([output], reading)
+    if whole and options.surveying:  # there is no knowing what htslib passed over, and a step might not
+        reading.layout.append(("bytes", bytes.fromhex(file.raw_digest())))
     return facts
 
 
