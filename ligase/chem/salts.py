@@ -76,7 +76,9 @@ def parent(molecule: Chem.Mol) -> Chem.Mol | None:
     if molecule.HasSubstructMatch(_COMPLEXING):
         return None
     inorganic, organic = _listed()
-    named = [(_plain(fragment), fragment) for fragment in Chem.GetMolFrags(molecule, asMols=True)]
+    named: list[tuple[str, Chem.Mol]] = [
+        (_plain(fragment), fragment) for fragment in Chem.GetMolFrags(molecule, asMols=True)
+    ]
     unlisted = [fragment for name, fragment in named if name not in inorganic and name not in organic]
     candidates = unlisted or [fragment for name, fragment in named if name in organic]  # as in sodium benzoate
     if len({Chem.MolToSmiles(_UNCHARGER.uncharge(each)) for each in candidates}) == 1:

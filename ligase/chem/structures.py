@@ -6,7 +6,7 @@ The operations run in one order, whatever order they were named in: salts, charg
 import re
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdinchi
@@ -39,7 +39,7 @@ class _Failed(Exception):
     pass
 
 
-_PARSING = Chem.SmilesParserParams()
+_PARSING: Any = Chem.SmilesParserParams()
 _PARSING.parseName = False  # or `CC O` would be ethane, named O
 _UNCHARGER = rdMolStandardize.Uncharger()
 _HYDRIDE = Chem.MolFromSmarts("[B,Al;-;!H0]")  # the uncharger would make borane of borohydride
@@ -85,7 +85,7 @@ def _standardised(text: str, identity: str, operations: Collection[str]) -> Outc
         drawn, molecule = molecule, _flattened(molecule)
         if (inchi or _STEREO_MARK.search(text)) and Chem.MolToSmiles(molecule) != Chem.MolToSmiles(drawn):
             findings.append(Finding.STEREO_DISCARDED)
-    elif any(group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE for group in molecule.GetStereoGroups()):
+    elif "|" in text and _is_relative(molecule):
         raise _Failed("a racemate or a relative configuration, which would be named as one enantiomer")
     elif identity == INCHIKEY and _NOT_TETRAHEDRAL.search(text):
         findings.append(Finding.GEOMETRY_UNNAMED)
@@ -103,6 +103,10 @@ def _parsed(text: str) -> Chem.Mol:
     if molecule is None or not molecule.GetNumAtoms():
         raise _Failed("does not parse" if text else "no structure")
     return molecule
+
+
+def _is_relative(molecule: Any) -> bool:
+    return any(group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE for group in molecule.GetStereoGroups())
 
 
 def _neutralised(molecule: Chem.Mol) -> Chem.Mol:

@@ -14,7 +14,7 @@ from collections.abc import Collection, Sequence
 from ligase.dimensions.values import abridge
 from ligase.errors import InputError
 from ligase.formats.listing import MISSING, Listing
-from ligase.formats.molecules import INCHIKEY, SHAPES, structure_columns
+from ligase.formats.molecules import structure_columns
 from ligase.notes import Note
 
 VERSION = "1"
@@ -23,21 +23,13 @@ VERSION = "1"
 _TOLERATED = 0.2  # of the keys. More than this are not a library's few metal compounds
 _NON_METALS = frozenset(["H", "D", "T", "B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Se", "Br", "I"])
 _COUNTER_IONS = frozenset(["Li", "Na", "K", "Mg", "Ca"])
-_KEYS = re.compile(rf"(?:(?:{SHAPES[INCHIKEY].pattern}|{'|'.join(map(re.escape, MISSING))})\n)*+".encode())
 _SHORT = re.compile(rb"A-[B-M]\n")
 _LENGTH = 27
 
 
 def examine(shown: str, table: Listing, column: str, operations: Collection[str]) -> list[Note]:
-    """Raises if a cell is no key, or if the keys refute the operations."""
+    """Raises if the keys refute the operations."""
     (cells,) = table.cells(table.header.index(column))
-    valid = _KEYS.match(cells)
-    if valid and (end := valid.end()) < len(cells):
-        cell, row = cells[end : cells.index(b"\n", end)].decode(), cells.count(b"\n", 0, end) + 1
-        raise InputError(
-            f"{shown}, data row {row}: {cell[:60]!r} is not an InChIKey, so it would match nothing. "
-            "Write the whole key in capitals, or leave the cell empty."
-        )
     total = len(re.findall(rb"A-[A-Z]\n", cells))
     if "salt-stripped" not in operations or not total:
         return []

@@ -16,7 +16,7 @@ GIVEN = "given_"
 _ATOM = r"\[[^\]\[\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
 SHAPES = {
     INCHIKEY: re.compile(r"[A-Z]{14}-[A-Z]{8}[SN]A-[A-Z]"),
-    SMILES: re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\.()%\d<>])*+(?: \|[^|]*\|)?"),
+    SMILES: re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\.()%\d<>])*+(?: \|[^|\n]*\|)?"),
     INCHI: re.compile(r"InChI=1S?/\S+"),
 }
 """In the order in which they are preferred as a table's identifiers."""
@@ -54,7 +54,19 @@ def _is_candidate(heading: str, cells: list[str]) -> bool:
 
 def _survey(column: Column, cells: bytes) -> Column:
     filled = [cell for cell in table.first_lines(cells, _SAMPLED).decode().split("\n") if cell not in MISSING]
-    return column._replace(example=filled[0][:60] if filled else "", shape=shape_of(column.name, filled))
+    shape = shape_of(column.name, filled)
+    stray = _first_stray(cells, shape) if shape and column.candidate else None
+    why = stray and f"data row {stray[0]}: {stray[1][:60]!r} is no {shape}"
+    return column._replace(example=filled[0][:60] if filled else "", shape=shape, why=why)
+
+
+def _first_stray(cells: bytes, shape: str) -> tuple[int, str] | None:
+    """The row and the text of the first cell that is neither blank nor of this shape."""
+    blank = "|".join(map(re.escape, MISSING))
+    run = re.match(rf"(?:(?:{SHAPES[shape].pattern}|{blank})\n)*+".encode(), cells)
+    if not run or (end := run.end()) == len(cells):
+        return None
+    return cells.count(b"\n", 0, end) + 1, cells[end : cells.index(b"\n", end)].decode()
 
 
 def _prepared(data: bytes) -> tuple[bytes, bool]:

@@ -17,12 +17,12 @@ from ligase.formats.facts import Column
 from ligase.formats.files import PathLike
 from ligase.formats.molecules import INCHIKEY, SHAPES
 from ligase.kinds import reading, scans
-from ligase.kinds.datasets import MoleculeRanking, MoleculeSet
+from ligase.kinds.datasets import Listed, MoleculeRanking, MoleculeSet
 from ligase.kinds.lists import load_list, which_column
 from ligase.kinds.loaders import Words, declarations
 from ligase.notes import Note
 
-Kind = TypeVar("Kind", MoleculeSet, MoleculeRanking)
+Kind = TypeVar("Kind", bound=Listed)
 
 
 def molecule_set(
@@ -69,27 +69,35 @@ def _load(
     facts = reading.read(dataset).facts
     own = dict(facts.stated).get("representation")
     value: Representation | None = declare("representation", own or given) if own or given else None
-    if value is None:
-        return dataset
     chosen = next(each for each in facts.columns if each.name == dataset.heading)
-    if chosen.example and chosen.shape != value.identity:
+    if value:
+        _refuse_other_names(dataset.shown, chosen, value.identity)
+    notes = [Note("not-a-molecule", f"{dataset.shown}, {chosen.why}")] if chosen.why else []
+    # The standardiser saw the structures, so its own line needs no second guess from the keys.
+    if value and value.identity == INCHIKEY and value.operations and not own:
+        notes += _examined(dataset, chosen.name, value.operations)
+    return replace(dataset, notes=(*dataset.notes, *notes))
+
+
+def _refuse_other_names(shown: str, column: Column, identity: str) -> None:
+    if column.example and column.shape != identity:
         raise InputError(
-            f"{dataset.shown} is said to be named by {value.identity}, and its column `{chosen.name}` holds "
-            f"{chosen.shape or 'other names'}, such as {chosen.example}. Name the right column with column=, or "
+            f"{shown} is said to be named by {identity}, and its column `{column.name}` holds "
+            f"{column.shape or 'other names'}, such as {column.example}. Name the right column with column=, or "
             "leave representation= out and pass it through lg.chem.standardize."
         )
-    if value.identity != INCHIKEY:
-        return dataset
-    # The standardiser saw the structures, so its own line needs no second guess from the keys.
-    operations = frozenset() if own else value.operations
-    name = "\0".join(
-        ["inchikeys", inchikeys.VERSION, dataset.path.name, dataset.shown, chosen.name, *sorted(operations)]
-    )
+    if column.why and identity == INCHIKEY:
+        raise InputError(f"{shown}, {column.why}. Write the whole key in capitals, or leave the cell empty.")
+
+
+def _examined(dataset: Listed, column: str, operations: frozenset[str]) -> list[Note]:
+    """Remembered by the clean copy's name, which is its hash, so that a warm run does not read the table."""
     cache = scans.cache_at(settings.current().cache)
+    name = "\0".join(["inchikeys", inchikeys.VERSION, dataset.path.name, dataset.shown, column, *sorted(operations)])
     if (kept := cache.get("peeks", name)) is None:
-        kept = json.dumps(inchikeys.examine(dataset.shown, dataset.listing, chosen.name, operations))
+        kept = json.dumps(inchikeys.examine(dataset.shown, dataset.listing, column, operations))
         cache.put("peeks", name, kept)
-    return replace(dataset, notes=(*dataset.notes, *map(Note._make, json.loads(kept))))
+    return list(map(Note._make, json.loads(kept)))
 
 
 def _choose(identity: str | None, shown: str, columns: Sequence[Column]) -> int:

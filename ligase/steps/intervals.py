@@ -19,7 +19,7 @@ def bedtools_intersect(a: Intervals, b: Regions, keep: str = "shared", same_stra
     """The stretches of `a` that are `shared` with `b`, or its whole records `overlapping` or `outside` `b`."""
     one_of("keep", keep, _KEPT)
     one_of("same_strand", same_strand, (True, False))
-    return sh(f"bedtools intersect -header{_KEPT[keep]}{' -s' * same_strand} -a {{a}} -b {{b}} > {{out}}")
+    return sh(f"bedtools intersect -header{_KEPT[keep]}{' -s' * same_strand} -a {{a}} -b {_readable('b', b)} > {{out}}")
 
 
 @step(tool=("bedtools", "bcftools"))
@@ -29,5 +29,11 @@ def bedtools_intersect_variants(calls: Variants, regions: Regions, keep: str = "
     # The header goes round bedtools, which drops it when there are no records.
     return sh(
         "{{ bcftools view -h {calls}; bcftools view {calls}"
-        f" | bedtools intersect{_WHOLE[keep]} -a stdin -b {{regions}}; }}}} | bcftools view -Oz -o {{out}}"
+        f" | bedtools intersect{_WHOLE[keep]} -a stdin -b {_readable('regions', regions)};"
+        " }} | bcftools view -Oz -o {out}"
     )
+
+
+def _readable(name: str, regions: Intervals | Variants) -> str:
+    """bedtools reads no BCF, and a step's body is not told which encoding its variants have."""
+    return f"<(bcftools view -G {{{name}}})" if isinstance(regions, Variants) else f"{{{name}}}"

@@ -2,11 +2,15 @@ import shutil
 import subprocess
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 
 import pytest
 
 import ligase as lg
 from tests.manual import ROOT, follow
+
+if not find_spec("rdkit"):
+    pytest.skip("RDKit is not installed", allow_module_level=True)
 
 PARENTS = "InChIKey, salt-stripped, charge-neutralised"
 VITAMIN_C = "OC[C@H](O)[C@H]1OC(=O)C(O)=C1O"

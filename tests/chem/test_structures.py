@@ -1,4 +1,7 @@
 import pytest
+
+pytest.importorskip("rdkit", reason="RDKit is not installed")
+
 from rdkit import Chem
 
 from ligase.chem.structures import LONGEST, Finding, standardise

@@ -10,6 +10,7 @@ from ligase import steps, tools
 from ligase.check.checker import Checker
 from ligase.graph.profiles import Known
 from ligase.writeup import citations
+from tests.manual import blocks
 from tests.steps.sequencing import (
     ADAPTER,
     GENOME,
@@ -353,7 +354,37 @@ def test_a_consensus_of_joint_calls_is_of_the_sample_whose_alignment_is_given(be
     assert sequences(bench.run(consensus))["one"][300:1700] == changed({700})[300:1700]
 
 
+def test_a_cram_and_a_gzipped_soft_masked_reference_are_taken(bench):
+    printed("samtools", "view", "-C", "-T", "ref.fa", "-o", "a.cram", bench.run(bench.aligned()))
+    (bench.folder / "ref.fa.fai").unlink()
+    (bench.folder / "low.fa.gz").write_bytes(gzip.compress(bench.ref.path.read_bytes().lower()))
+    ref, aln = lg.reference("low.fa.gz", organism="yeast"), lg.alignment("a.cram", reference=bench.ref)
+    calls = steps.bcftools_call(steps.samtools_markdup(steps.samtools_merge([aln])), ref)
+    direct = steps.bcftools_call.named("direct")(aln, ref)
+    consensus, vcf = bench.run(steps.bcftools_consensus(calls, ref, aln), direct)
+    assert sequences(consensus)["one"][300:1700].upper() == PLANTED[300:1700]
+    assert len(genotypes(vcf)) == 3
+
+
+def test_the_manual_shows_a_pipeline_that_runs(bench):
+    bench.reads()
+    bench.write("samples.csv", "sample,fastq_1,fastq_2\na,a_1.fq.gz,a_2.fq.gz\n")
+    [block] = blocks("docs/library.md")
+    exec(block.text, shown := {})
+    assert len(genotypes(shown["pipe"].run(2).steps[-1].output)) == 3
+
+
 # Intervals
+
+
+def test_a_bcf_may_be_the_regions_and_an_overlap_may_be_empty(bench):
+    printed("bcftools", "view", "-Ob", "-o", "calls.bcf", bench.vcf("x", "10 50 . 1/1").path)
+    bed, bcf = bench.bed("a.bed", (5, 15), (20, 30)), lg.variants("calls.bcf")
+    assert bench.run(steps.bedtools_intersect(bed, bcf)).read_text() == "one\t9\t10\n"
+    assert list(genotypes(bench.run(steps.bedtools_intersect_variants(bcf, bcf)))) == [10]
+    for nothing in (bench.bed("none.bed"), bench.vcf("x")):
+        assert bench.run(steps.bedtools_intersect(bed, nothing)).read_text() == ""
+        assert bench.run(steps.bedtools_intersect(bed, nothing, "outside")).read_text() == bed.path.read_text()
 
 
 @pytest.mark.parametrize(
