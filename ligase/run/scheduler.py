@@ -101,7 +101,7 @@ class Scheduler:
                 until = min(next_tick, self.recorder.due) if self._uncommitted else next_tick
                 self._collect(0 if flow.has_ready else max(0, until - now))
             elif not flow.has_ready:
-                return
+                break
         self._collect(0)
         if self._uncommitted:
             self._commit()
