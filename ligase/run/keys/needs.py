@@ -94,7 +94,7 @@ def of(task: Task) -> Needs:
         {file: around.hashes[file] for file in found.stamps.items() if file in around.hashes},
         {name: version for name in plan.shared.tools if (version := tools.registered(name))},
         [entry for entry in map(os.path.abspath, sys.path) if packages.owner_of(entry + "/") == "user"],
-        plan.shared.env and plan.shared.env.whereabouts,
+        plan.shared.env.whereabouts if plan.shared.env else None,
     )
 
 
@@ -109,9 +109,9 @@ def ask(needs: Needs, mirror: Mirror, around: Surroundings, env: Environment | N
 
 def differences(needs: Needs, mirror: Mirror, answers: list[Found]) -> Iterator[Difference]:
     found: dict[str, set[str]] = defaultdict(set)
-    for label, text in (item for answer in answers for item in answer.ingredients.items()):
+    for label, given in (item for answer in answers for item in answer.ingredients.items()):
         if _is_of_the_machine(label):
-            found[mirror.label(label)].add(text)
+            found[mirror.label(label)].add(given)
     keyed = {mirror.label(label): text for label, text in needs.answers.items()}
     for label in sorted(found.keys() | keyed.keys()):
         text = keyed.get(label)

@@ -37,7 +37,7 @@ def test_so_does_a_python_step(project):
 
 @pytest.fixture(params=["mounts", "landlock", "copies"])
 def protection(request, project, monkeypatch):
-    """A system that has no leases and this one protection, as Python steps see it: their workers are forked from here."""
+    """A system with no leases and this one protection, for Python steps, whose workers are forked from here."""
 
     def forbidden(paths):
         raise PermissionError(errno.EPERM, "forbidden")

@@ -1,8 +1,8 @@
 """The part that lives in a Dask worker's own process: keeps deputies, and passes each order to an idle one.
 
 All that takes time is a deputy's to do, so that closing its lifeline stops everything at once: a download, a probe or
-the step. The kernel closes it if the worker is killed. The agent does if the task is cancelled, which Dask does not tell
-a running function, and which is also how it learns that the run was killed.
+the step. The kernel closes it if the worker is killed. The agent does if the task is cancelled, which Dask does not
+tell a running function, and which is also how it learns that the run was killed.
 """
 
 from __future__ import annotations
@@ -68,12 +68,12 @@ _crews: dict[tuple[str, Run], _Crew] = {}
 _changed = threading.Condition()
 
 
-def carry_out(worker: Any, run: Run, order: bytes) -> bytes:
+def carry_out(worker: Any, run: tuple[Any, ...], order: bytes) -> bytes:
     """In a task's thread. Gives a pickled reply."""
     task = worker.state.tasks.get(worker.get_current_task())
     with _changed:
-        crew = _crew(worker, run)
-        deputy = crew.idle.pop() if crew.idle else _Deputy(run, crew.home, _folder(worker))
+        crew = _crew(worker, Run(*run))
+        deputy = crew.idle.pop() if crew.idle else _Deputy(Run(*run), crew.home, _folder(worker))
         crew.busy += 1
     replies: list[bytes] = []
     try:

@@ -1,7 +1,7 @@
-"""A worker process on a machine of the cluster. Before each attempt it gets the files and checks the machine against the
-key, and afterwards it puts the outputs in the shared store.
+"""A worker process on a machine of the cluster.
 
-Without a store, it must see the run's cache, and stores its outputs there as a local worker would.
+Before each attempt it gets the files and checks the machine against the key, and afterwards it puts the outputs in the
+shared store. Without a store, it must see the run's cache, and stores its outputs there as a local worker would.
 """
 
 from __future__ import annotations
@@ -88,6 +88,7 @@ class _Deputy:
         outcome = self._worker.perform(attempt)
         # A batch system that ends the job signals each of its processes, and may get to the step before it does to us.
         if outcome.error and self._told_to_stop.wait(_SIGNALS_APART if "SIGTERM" in outcome.error else 0):
+            self._told_to_stop.clear()
             return Lost()
         if footing and (moved := footing.moved()):
             ground.discard(mirror)

@@ -56,7 +56,9 @@ class _Ticket:
 class DaskExecutor:
     def __init__(self, cluster: object, workspace: Workspace, scratch: str, progress: Progress | None) -> None:
         """`cluster` is a client, or what one can be made from. Nothing is asked of it until a step must run."""
-        run = Run(str(workspace.project), str(workspace.folder), scratch, workspace.shared and workspace.shared.url)
+        run = Run(
+            str(workspace.project), str(workspace.folder), scratch, workspace.shared.url if workspace.shared else None
+        )
         workspace.steps_elsewhere = run.store is not None
         self._cluster, self._run, self._progress = cluster, run, progress
         self._line: Line | None = None
@@ -132,8 +134,8 @@ class DaskExecutor:
                 order = ticket.order = ticket.order or self._packer.pack(ticket.attempt, ticket.job.task)
                 faults = {member: self._fault(ticket, member) for member in self._members.values()}
                 if not (fit := [member for member, fault in faults.items() if not fault]):
-                    member, fault = next(iter(faults.items()))
-                    raise Failed(f"no Dask worker can run it as this machine would. As for {member.address}, {fault}")
+                    told = list({fault: f"\n  {member.address}: {fault}" for member, fault in faults.items()}.values())
+                    raise Failed("no Dask worker can run it as this machine would:" + "".join(told[:3]))
                 large = roster.large_enough(fit, demand)
                 names = {each.name for each in order.inputs.values()}
                 if not (chosen := roster.choose((each for each in large if each.doubted_until < now), demand, names)):

@@ -45,7 +45,7 @@ class Ground:
     """A deputy's view of its machine. It takes the tools as it first finds them, as a run does."""
 
     def __init__(self, project: str, folder: str, cache: str, machine: str) -> None:
-        """`folder` is this process's alone, `cache` is shared with the run's other deputies, and `machine` outlasts it."""
+        """`folder` is this process's alone, `cache` is for all the run's deputies, and `machine` for all runs."""
         self._project, self._folder, self._cache, self._machine = project, folder, cache, machine
         self._memory = scans.cache_at(Path(cache))
         self._search = list(sys.path)

@@ -2,7 +2,7 @@
 
 The key holds the user's functions and values as they are in memory, so that is what is sent: importing their files
 there would run the pipeline's top level again, and lose a notebook's cells and whatever has been assigned since. They
-are put back into real modules, so that they share their globals, and an `import` or a `multiprocessing` pool finds them.
+are put back into real modules, so that they share their globals, and `import` and `multiprocessing` find them.
 
 What all the calls of a step share is pickled once, as its program. Each call's arguments refer to that.
 """
@@ -12,6 +12,7 @@ from __future__ import annotations
 import functools
 import io
 import linecache
+import marshal
 import os
 import pickle
 import sys
@@ -125,18 +126,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return vars, (value.module,)
         if kind in _LOCKS:
             return _lock, (list(_LOCKS).index(kind),)
-        if kind is CodeType:
+        if kind is CodeType:  # cloudpickle would drop the file's name
             self._names.update(value.co_names)
-        elif isinstance(value, PurePath):
+            bare = marshal.dumps(value.replace(co_consts=(None,) * len(value.co_consts)))
+            return _code, (bare, value.co_consts, value.co_filename)
+        if isinstance(value, PurePath):
             return kind, (str(value),)  # whole, so that the project is seen in it
-        elif kind is _CACHED and self._is_own(value.__module__):
+        if kind is _CACHED and self._is_own(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
-        elif isinstance(value, ModuleType) and self._is_own(value.__name__):
+        if isinstance(value, ModuleType) and self._is_own(value.__name__):
             self.modules[value.__name__] = value
             parent = sys.modules.get(value.__name__.rpartition(".")[0])
             places = [vars(value).get("__file__") or "", *vars(value).get("__path__", ())]
             return _module, (value.__name__, parent, [os.fsencode(each and os.path.abspath(each)) for each in places])
-        elif isinstance(value, ModuleType):
+        if isinstance(value, ModuleType):
             self.imports.add(value.__name__)
         elif isinstance(value, FunctionType | type):
             self._note(value)
@@ -233,6 +236,10 @@ def _module(root: str, name: str, parent: ModuleType | None, places: list[bytes]
         if parent:
             setattr(parent, name.rpartition(".")[2], module)
     return _made[name]
+
+
+def _code(bare: bytes, constants: tuple[object, ...], file: str) -> object:
+    return marshal.loads(bare).replace(co_consts=constants, co_filename=file)
 
 
 def _lock(kind: int) -> object:

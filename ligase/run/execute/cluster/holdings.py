@@ -16,8 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from ligase.kinds.scans import byte_hash
 from ligase.run.execute.cluster.order import Cargo
-from ligase.run.execute.outputs import content_hash
 from ligase.store import stamps
 from ligase.store.errors import Refused, StoreError
 from ligase.store.objects import Objects, hash_of, remove
@@ -38,7 +38,7 @@ class Held(NamedTuple):
 class Holdings:
     def __init__(self, cache: str, shared: Shared | None) -> None:
         self._cache, self._shared = cache, shared
-        self._objects = Objects(cache, content_hash)
+        self._objects = Objects(cache, byte_hash)
         self._in_place: dict[tuple[str, str], str] = {}
         self._used: set[str] = set()
         for folder in ("sound", "arriving"):
@@ -77,7 +77,7 @@ class Holdings:
                 return now
             # Some file systems number their inodes afresh on each machine. With no store, that is worth a reading.
             if not (self._shared or cargo.by_hand or (path, now) in self._in_place):
-                self._in_place[path, now] = content_hash(path)
+                self._in_place[path, now] = byte_hash(path)
             return now if self._in_place.get((path, now)) == hash_of(cargo.name) else None
         return None
 

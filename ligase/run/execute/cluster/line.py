@@ -134,7 +134,7 @@ def _connect(cluster: Any) -> tuple[Any, bool]:
         raise UsageError(f"there is no scheduler file {cluster}. Start Dask's scheduler first")
     try:
         where = {"scheduler_file" if is_file else "address": cluster}
-        return Client(**where, timeout=_CONNECTING, set_as_default=False, name="ligase"), True
+        return Client(**where, timeout=_CONNECTING, set_as_default=False), True  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(
             f"cannot reach a Dask scheduler at {cluster}: {error}. Give the address that it printed"
@@ -159,10 +159,10 @@ def _entries() -> tuple[Callable[..., object], Callable[..., object]]:
             return f"it cannot import Ligase with its `cluster` extra ({error}). Install {identity} there"
         if line._identity() != identity:
             return f"it has {line._identity()}, and this machine has {identity}. Install the same on both"
-        return agent.carry_out(get_worker(), agent.Run(*run), order)
+        return agent.carry_out(get_worker(), run, order)
 
     async def dismiss(run: tuple[Any, ...], dask_worker: Any) -> None:
         if agent := sys.modules.get("ligase.run.execute.cluster.agent"):
-            await asyncio.to_thread(agent.dismiss, dask_worker.address, agent.Run(*run))
+            await asyncio.to_thread(agent.dismiss, dask_worker.address, run)
 
     return carry_out, dismiss

@@ -31,7 +31,7 @@ class Packer:
     def pack(self, attempt: Attempt, task: Task | None) -> Order:
         """Raises `Failed`, a `LigaseError` or `OSError`."""
         self._room = _MOST_BY_HAND
-        wanted = task and needs.of(task)
+        wanted = needs.of(task) if task else None
         files = self._files(task, wanted) if task and wanted else {}
         inputs = {each.path: self._cargo(each.path, each.shown, each.stamp, each.content) for each in attempt.watched}
         others = [path for each in attempt.placed if each.how not in ("copy", "folder") for path in each.sources]

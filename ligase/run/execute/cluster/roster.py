@@ -1,7 +1,7 @@
 """The workers of a cluster, as one run books them.
 
 Dask gives each task one thread and knows nothing of its memory, unless every worker is started with resources of
-agreed names. So the run chooses the worker, taking a worker's threads for its cores and its memory limit for its memory.
+agreed names. So the run chooses the worker, by its number of threads and its memory limit.
 """
 
 from __future__ import annotations
