@@ -192,7 +192,5 @@ if __name__ == "__main__":
             print(*(f"{task}: {seconds:.2f} s" for task, seconds in queries().items()), sep="\n")
         else:
             peer, own = download(name)
-            ratio = own.seconds / peer.seconds
-            print(
-                f"{name}: {own.seconds:.1f} s, {ratio:.2f} times curl and hash ({peer.seconds:.1f} s), {own.peak_mb:.0f} MB"
-            )
+            ratio = f"{own.seconds / peer.seconds:.2f} times curl and hash ({peer.seconds:.1f} s)"
+            print(f"{name}: {own.seconds:.1f} s, {ratio}, {own.peak_mb:.0f} MB")

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from blake3 import blake3
@@ -84,7 +84,7 @@ def parse(
     locator: object, kind: str, headers: Mapping[str, str | None] | None = None, secrets: Secrets = None
 ) -> Source:
     """`locator` is one, or the URLs of two mates."""
-    many = list(locator) if isinstance(locator, list | tuple) else [locator]
+    many: list[Any] = list(locator) if isinstance(locator, list | tuple) else [locator]
     if not all(isinstance(each, str) for each in many) or len(many) not in ((1, 2) if kind == "Reads" else (1,)):
         raise UsageError(f"a locator is text: {_SCHEMES}. Only Reads may have two, the URLs of its mates.")
     scheme, colon, rest = many[0].strip().partition(":")

@@ -42,14 +42,21 @@ class Retrieval(NamedTuple):
 
 
 _declared: dict[str, dict[tuple[str, str], Retrieval]] = {}
+_untold: set[tuple[str, str]] = set()
 
 
 def add(retrieval: Retrieval, variant: str = "") -> None:
     """A later declaration of the same request and `variant` takes the earlier one's place, as in a notebook."""
-    _declared.setdefault(os.getcwd(), {})[retrieval.request, variant] = retrieval
+    entries, name = _declared.setdefault(os.getcwd(), {}), (retrieval.request, variant)
+    if retrieval.outcome == "recorded":
+        _untold.add((retrieval.request, retrieval.retrieved))
+    elif retrieval.outcome == "replayed" and (retrieval.request, retrieval.retrieved) in _untold:
+        retrieval = retrieval._replace(outcome="recorded")  # declared twice by one pipeline, and still new to it
+    entries[name] = retrieval
 
 
 def declared() -> list[Retrieval]:
+    _untold.clear()
     return list(_declared.get(os.getcwd(), {}).values())
 
 

@@ -74,6 +74,7 @@ def remote(
     [got] = deliver([wanted])
     if isinstance(got, InputError):
         raise got
+    assert got
     if digest is None:
         print(
             f"note: {got.retrieval.locator} is held to its first answer. To hold it to that everywhere, add at "
@@ -97,7 +98,8 @@ def order(
         kinds = ", ".join(f"lg.{each}" for each in KINDS if _loader(each))
         raise UsageError(f"lg.remote takes the kind after the locator: one of {kinds}.")
     source = archives.parse(locator, name, headers, secrets)
-    if digest is not None and not re.fullmatch(r"[0-9a-f]{64}", digest := str(digest).strip().lower()):
+    pin = None if digest is None else str(digest).strip().lower()
+    if pin is not None and not re.fullmatch(r"[0-9a-f]{64}", pin):
         raise UsageError(
             f"the digest of {source.locator} is not 64 hex digits. It is what `ligase hash` prints, and no archive's "
             "MD5. Leave it out, and the right one is printed."
@@ -107,7 +109,7 @@ def order(
         if stranger := next((each for each in options if each not in takes), None):
             raise UsageError(f"a remote {name} has no {stranger}=. It takes {', '.join(takes) or 'no dimensions'}.")
         loaders.declarations(**{each: options[each] for each in _DECLARED if each in options})
-    return Order(source, name, digest, options)
+    return Order(source, name, pin, options)
 
 
 def deliver(orders: Sequence[Order]) -> list[Delivery | InputError | None]:
@@ -172,7 +174,7 @@ def _at_hand(order: Order, rows: Sequence[Fetched]) -> Delivery | None:
     held = _held(rows)
     if not (order.digest or held):
         return None
-    for row in sorted(rows[::-1], key=lambda row: not _passes(order, held, row)):
+    for row in sorted(rows, key=lambda row: (_passes(order, held, row), row.retrieved), reverse=True):
         paths = _paths(row.files.split())
         if all(map(records.is_intact, paths)):
             dataset, digest = _load(order, paths)

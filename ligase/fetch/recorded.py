@@ -131,7 +131,7 @@ def _ask(request: Request, timeout: float) -> tuple[Fetched, bytes]:
     def attempt() -> tuple[Fetched, bytes]:
         reply = client.read(request, replies.MOST_BYTES, {"accept": "application/json"})
         try:
-            body, notes = replies.canonical(reply, request.secrets)
+            body, notes = replies.canonical(reply, request.echoes)
         except replies.Unusable as error:
             raise http.complaint(str(error), reply, request, "It has not been recorded") from None
         row = records.new_row(request.key, request.shown, QUERY, blake3(body).hexdigest(), notes)

@@ -26,6 +26,10 @@ _FORM = "application/x-www-form-urlencoded"
 _INCIDENTAL = ("user-agent", "from", "referer", "date", "accept-encoding", "x-request-id", "x-correlation-id")
 _CALLER = ("tool", "email")  # how NCBI asks its callers to name themselves
 _NCBI = "eutils.ncbi.nlm.nih.gov"
+_KEY_LENGTH = 16
+
+_lent: dict[tuple[tuple[str, str, int], str], str] = {}
+"""By host, what each `{name}` stands for that Ligase chose to hide in a reply, so that its links can be followed."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Request:
     secrets: Mapping[str, str] = field(repr=False)
     """Their names, by value."""
     doubtful: Mapping[str, str] = field(repr=False)
+    echoes: Mapping[str, str] = field(repr=False)
+    """What to call each secret, and each parameter that is long enough to be one, if the reply repeats it."""
     lacking: tuple[str, ...] = ()
     """Secrets that it has a place for, and no value. It can be replayed, and not sent."""
 
@@ -78,10 +84,11 @@ def build(
     if why := objection(url) if isinstance(url, str) else "it is not text":
         raise UsageError(f"cannot ask for that URL: {why}.")
     values, named = _secrets(secrets)
-    parts = urlsplit(url.strip())
+    parts, there = urlsplit(url.strip()), origin(url.strip())
     fields = _headers(headers)
     sorter = _Sorter(values, {*named, *(_CALLER if parts.hostname == _NCBI else ())})
-    query = "&".join(filter(None, [parts.query, *_encoded(params, "params")]))
+    own = re.sub(r"\{([\w.-]+)\}", lambda m: m[0] if m[1] in values else _lent.get((there, m[1]), m[0]), parts.query)
+    query = "&".join(filter(None, [own, *_encoded(params, "params")]))
     payload = _payload(body, fields)
 
     # The first pass finds the secrets, so that the second can hide each wherever else it stands.
@@ -97,7 +104,7 @@ def build(
             f"item {strangers[0]} of secrets= is not the name of a parameter, a header or a field of the body. List "
             'names, or give values as secrets={"name": value}.'
         )
-    secrecy.remember(sorter.secrets)
+    echoes = _lend(there, sorter)
     host = parts.netloc.rpartition("@")[2].lower().removesuffix(f":{_PORTS[parts.scheme]}")
     base = f"{parts.scheme}://{host}{parts.path or '/'}"
 
@@ -123,6 +130,7 @@ def build(
         None if body is None else _data(payload, values),
         sorter.secrets,
         sorter.doubtful,
+        echoes,
         tuple(name for name in sorted(placed) if not values[name]),
     )
 
@@ -188,6 +196,19 @@ class _Sorter:
             self.doubtful[value] = name
             return doubtful(value)
         return value
+
+
+def _lend(there: tuple[str, str, int], sorter: _Sorter) -> dict[str, str]:
+    long = {value: name for value, name in sorter.doubtful.items() if len(value) >= _KEY_LENGTH}
+    secrecy.remember(long | sorter.secrets)
+    _lent.update({(there, name): in_url(value) for value, name in sorter.secrets.items() if secrecy.is_sure(name)})
+    echoes = dict(sorter.secrets)
+    for value, name in long.items():
+        # Only as a parameter, for elsewhere it may be data. Named by its hash, for two may be in use at once.
+        placeholder = f"{re.sub(r'[^A-Za-z0-9]', '', name)}-{blake3(in_url(value).encode()).hexdigest(6)}"
+        _lent[there, placeholder] = f"{in_url(name)}={in_url(value)}"
+        echoes |= {f"{name}={spelt}": placeholder for spelt in secrecy.spellings(value)}
+    return echoes
 
 
 def _secrets(given: Secrets) -> tuple[dict[str, str | None], list[str]]:

@@ -54,18 +54,21 @@ def scrub(text: str) -> str:
 
 
 def mask(text: str, names: Mapping[str, str]) -> str:
-    """The text with `{name}` for each secret, as it is spelt plainly, in a URL or in JSON."""
+    """The text with `{name}` for each secret, however a URL or JSON spells it."""
     for value in sorted(names, key=len, reverse=True):
         name, placeholder = names[value], f"{{{names[value]}}}"
-        for spelt in dict.fromkeys(
-            (value, in_url(value), quote(value, ""), quote(value), quote_plus(value), in_json(value))
-        ):
+        for spelt in spellings(value):
             if len(value) >= DISTINCT:
                 text = text.replace(spelt, placeholder)
             elif spelt in text:
                 after_name = rf"""(\b{re.escape(name)}["']?\s*[=:]\s*["']?){re.escape(spelt)}(?![\w%])"""
                 text = re.sub(after_name, r"\1" + placeholder.replace("\\", r"\\"), text)
     return text
+
+
+def spellings(value: str) -> list[str]:
+    data = value.encode(errors="surrogateescape")
+    return list(dict.fromkeys([value, in_url(value), quote(data, ""), quote(data), quote_plus(data), in_json(value)]))
 
 
 def in_url(text: str) -> str:

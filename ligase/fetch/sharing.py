@@ -30,7 +30,7 @@ _TYPES = [str, str, str, str, str, str, int, str, str, bool]
 def offer_pin(row: Fetched) -> Fetched | None:
     """The first answer that anyone has had from this source, which may be this one."""
     store = shared.current()
-    return store and store.publish(_PINS, row.request, _value(row), _decoder(row.request))
+    return store.publish(_PINS, row.request, _value(row), _decoder(row.request)) if store else None
 
 
 def replies(key: str, until: str = "") -> Iterator[tuple[Fetched, bytes]]:
@@ -57,9 +57,10 @@ def offer_reply(row: Fetched, body: bytes, *, first: bool) -> tuple[Fetched, byt
 
 def push(provenance: Provenance) -> int:
     """Offer every pin and reply that the cache has. Returns how many."""
-    store, offered = shared.current(), 0
-    for key, rows in provenance.fetched().items() if store else ():
-        assert store
+    if not (store := shared.current()):
+        return 0
+    offered = 0
+    for key, rows in provenance.fetched().items():
         if rows[0].kind != QUERY:
             offered += sum(bool(offer_pin(row)) for row in [row for row in rows if row.accepted][:1])
             continue

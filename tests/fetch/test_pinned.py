@@ -79,7 +79,8 @@ def test_a_wrong_pin_shows_both_digests_with_no_network_too(archive, pin):
 def test_swapped_mates_fail_the_pin(archive):
     urls = [archive.serve(f"/s1_R{mate}.fq", fastq(mate)) for mate in (1, 2)]
     reads = lg.remote(urls, lg.Reads)
-    assert reads.sample == "s1" and lg.remote(urls, lg.Reads, pin := lg.hash(reads.paths).canonical) == reads
+    pin = lg.hash(reads.paths).canonical
+    assert reads.sample == "s1" and lg.remote(urls, lg.Reads, pin) == reads
     with pytest.raises(lg.InputError, match="does not mean what its pin says"):
         lg.remote(urls[::-1], lg.Reads, pin)
 
@@ -118,6 +119,12 @@ def test_each_kind_is_loaded_as_a_local_file_would_be(archive):
     assert set(peaks.declared) == {"build", "organism"}
     reads = lg.remote(archive.serve("/r.fq", fastq("a")), lg.Reads, sample="patient7")
     assert (reads.sample, reads.listed) == ("patient7", True)
+
+
+def test_a_list_is_pinned_by_its_members_in_any_order(archive, project):
+    pin = lg.hash(project.write("own.tsv", "gene\nENSG00000157764\nENSG00000141510\n"), lg.EntitySet).canonical
+    url = archive.serve("/genes.csv", "gene\r\nENSG00000141510\r\nENSG00000157764\r\n")
+    assert lg.remote(url, lg.EntitySet, pin, organism="Homo sapiens").shown == url
 
 
 def test_a_damaged_copy_is_fetched_again(archive, pin):

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import ligase as lg
+from ligase.fetch import journal
 from ligase.writeup import sealed
 from tests.fetch.archives import fasta
 from tests.fetch.test_pinned import MUTANT, SEQUENCE, digest_of
@@ -132,6 +133,7 @@ def test_a_rewrapped_fasta_passes_with_a_note_and_a_changed_base_fails_before_an
 
 def test_an_audit_gives_remote_inputs_apart_from_its_verdict(project, command):
     lg.remote("sra:SRR1000001", lg.Reads)
+    journal.declared()
     audit = project.load().audit("name")
     assert audit.verdict == "deterministic"
     assert [each.verdict for each in audit.remote] == ["replayed", "pinned", "live"]

@@ -32,6 +32,11 @@ def test_a_reply_is_recorded_once_and_then_replayed(archive):
     assert len(archive.seen) == 1
 
 
+def test_a_query_that_one_pipeline_declares_twice_is_still_told_as_new(archive):
+    url = archive.serve("/q", [1])
+    assert lg.query(url) == lg.query(url) and outcome() == "recorded"
+
+
 def test_replay_with_no_record_is_an_error_and_asks_nothing(archive):
     url = archive.serve("/q", [1])
     lg.query(url)
@@ -53,7 +58,7 @@ def test_refresh_adds_a_dated_record_and_the_older_ones_stay_usable(archive, pro
     assert lg.query(url).value == [3] and len(archive.seen) == 3 == len(project.sql("select * from fetched"))
     for when in ("2026-10-22", datetime.date(2026, 10, 28), "2026-10-22T09:30:00Z", "2026-10-29T11:29+02:00"):
         assert lg.query(url, as_of=when).value == [2]
-    with pytest.raises(lg.InputError, match="no record of it up to 2026-10-14. The first is of 2026-10-15"):
+    with pytest.raises(lg.InputError, match=r"no record of it up to 2026-10-14\. The first is of 2026-10-15"):
         lg.query(url, as_of="2026-10-14")
     with pytest.raises(lg.UsageError, match="as_of= takes a day"):
         lg.query(url, as_of="last week")
@@ -152,7 +157,7 @@ def test_the_size_limit_counts_inflated_bytes_as_they_come(archive, monkeypatch)
         Reply(gzip.compress(b" " * (9 << 20)), **packed),
         Reply(" " * (3 << 20), framing="close", stall=True),
     ):
-        with pytest.raises(lg.InputError, match="over 1.0 MiB"):
+        with pytest.raises(lg.InputError, match=r"over 1\.0 MiB"):
             lg.query(archive.serve("/large", reply))
 
 

@@ -90,6 +90,17 @@ def test_what_may_be_a_secret_tells_requests_apart_and_is_not_written(archive, p
     assert project.sql("select distinct locator, sent from fetched") == [(f"{url}?token=***", '{"key":"***"}')]
 
 
+@pytest.mark.parametrize("name", ["token", "api_key"])
+def test_a_link_that_repeats_an_unnamed_key_is_recorded_without_it_and_followed_with_it(archive, project, name):
+    url = archive.serve("/q", lambda seen: {"next": f"{archive.url}{seen.target}&page=2"})
+    arguments = f'lg.query(URL, {{"{name}": KEY}}).value["next"]'
+    project.pipeline(PIPELINE.format(url=url, key=repr(SECRET), arguments=arguments)).load().methods().bundle("bundle")
+    assert [seen.params for seen in archive.seen] == [{name: SECRET}, {name: SECRET, "page": "2"}]
+    written = [project / ".ligase/provenance.sqlite", *project.folder.glob("bundle/**/*.*")]
+    assert not any(MARK.encode() in path.read_bytes() for path in written)
+    assert {each.outcome for each in project.run().remote} == {"replayed"}
+
+
 def test_a_signed_url_is_one_source_however_it_is_signed(archive, project, capsys):
     url = archive.serve("/a.fq", fastq("a"))
     for date in ("20261022T000000Z", "20261029T000000Z"):

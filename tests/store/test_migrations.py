@@ -43,7 +43,7 @@ def test_the_frozen_answers_still_replay_and_pin(project):
     lg.configure(remote="replay")
     reply = lg.query("http://127.0.0.1:1/genes", {"page": 1}, {"q": "pol"}, secrets={"k": None})
     assert reply.value == {"genes": ["PR", "RT"]} and reply.notes == (lg.Note("volatile-field", "took"),)
-    with pytest.raises(lg.InputError, match="the copy here has [0-9a-f]{64}"):
+    with pytest.raises(lg.InputError, match=r"the copy here has [0-9a-f]{64}"):
         lg.remote("ncbi:K03455.1", lg.Reference, "0" * 64)
 
 
