@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import Generic, NamedTuple, TypeVar
 
 from ligase.graph.nodes import Node
+from ligase.units import available_cores
 
 T = TypeVar("T")
 
@@ -29,6 +30,9 @@ def demand_of(node: Node) -> Demand:
 def available_memory() -> int:
     """The machine's memory, or what a container or a batch system has allowed this process if that is less."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for variable, times in (("SLURM_MEM_PER_NODE", 1), ("SLURM_MEM_PER_CPU", available_cores())):
+        if (megabytes := os.environ.get(variable, "")).isdecimal() and int(megabytes):  # 0 is all that the node has
+            limits.append(int(megabytes) * times << 20)
     with suppress(OSError), open("/proc/self/cgroup") as lines:
         for _, controllers, group in (line.rstrip("\n").split(":", 2) for line in lines):
             name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)

@@ -25,13 +25,13 @@ from ligase.run import history, step_rows
 from ligase.run.records import digest_of
 from ligase.run.report import Divergence, Tally
 from ligase.run.request import Request
-from ligase.run.shares import Share
+from ligase.run.shares import Share, require_divisible
 from ligase.run.slots import Job, Slots
 from ligase.run.step_rows import StepRow
 from ligase.run.workspace import Entry, Workspace
 from ligase.store import stamps
 from ligase.store.provenance import Provenance
-from ligase.store.shared.leases import Busy, Taken
+from ligase.store.shared.leases import Busy, Hopeless, Taken, Verdict
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Exchange:
         self._slots, self._progress = slots, request.progress
         self._bring = partial(workspace.bring, scratch=scratch)
         self._tally: Tally = workspace.tally
-        self.share = request.worker and Share(request, self._shared, slots.budget)
+        self.share = request.worker and Share(request, workspace, slots)
         self._asking = ThreadPoolExecutor(_ASKERS, "ligase-ask")
         self._fetching = ThreadPoolExecutor(_CARRIERS, "ligase-fetch")
         self._sending = ThreadPoolExecutor(_CARRIERS, "ligase-send")
@@ -69,7 +69,8 @@ class Exchange:
         return bool(self._out or self._ended or (self.share and self.share.is_waiting))
 
     def look_for(self, job: Job) -> None:
-        if self.share and job.node:
+        if self.share and job.node and job.task:
+            require_divisible(job.task)
             job.rank = self.share.rank(job.node)
         if job.cause == history.FORCED:
             self._slots.queue(job)
@@ -121,10 +122,10 @@ class Exchange:
             self._ended.append((job, None))
             self._slots.wake()
 
-    def release(self, job: Job) -> None:
+    def release(self, job: Job, *, failed: bool) -> None:
         if self.share and job.leased:
             job.leased = False
-            self._errand(self._asking, None, self.share.leases.drop(job.key), lambda _: None)
+            self._errand(self._asking, None, self.share.leases.drop(job.key, failed=failed), lambda _: None)
 
     def ended(self) -> Iterator[tuple[Job, str | None]]:
         """The jobs whose nodes are to be looked at again, or that have failed and why."""
@@ -228,11 +229,17 @@ class Exchange:
         else:
             self._ended.append((job, None))  # the step that wants this index will see to its input
 
-    def _claimed(self, job: Job, answer: tuple[Taken | Busy | None, StepRow | None]) -> None:
+    def _claimed(self, job: Job, answer: tuple[Verdict | None, StepRow | None]) -> None:
         assert self.share
         verdict, row = answer
         if isinstance(verdict, Busy):
             self.share.put_aside(job, verdict)
+            return
+        if isinstance(verdict, Hopeless):
+            told = (
+                f"it failed on workers {' and '.join(verdict.holders)}, whose reports say why, and was not tried here"
+            )
+            self._ended.append((job, told))
             return
         job.leased = bool(verdict)
         if row:
@@ -279,12 +286,12 @@ class Exchange:
         row = self._look_up(job)
         return row if row and self._bring(row.entry.objects) else None
 
-    def _claim(self, job: Job, entry: Entry | None) -> tuple[Taken | Busy | None, StepRow | None]:
+    def _claim(self, job: Job, entry: Entry | None) -> tuple[Verdict | None, StepRow | None]:
         assert self.share
         if not entry and (row := self._look_up(job)):
             return None, row
         verdict = self.share.leases.claim(job.key, take_over=job.announced)
-        if isinstance(verdict, Busy) or not verdict.generation:
+        if not (isinstance(verdict, Taken) and verdict.generation):
             return verdict, None
         # The last holder may have finished since we looked.
         self._workspace.gone.difference_update(entry.objects if entry else ())
@@ -293,7 +300,7 @@ class Exchange:
     def _upload(self, key: str, row: StepRow) -> StepRow | None:
         workspace = self._workspace
         here = workspace.find(row.entry.objects)
-        with suppress(OSError):  # an object that cannot be read here is one that is not published
+        with suppress(OSError, LigaseError):  # an object that cannot be read here is one that is not published
             if all(
                 self._shared.send(name, workspace.objects.path(name)) if name in here else workspace.steps_elsewhere
                 for name in row.entry.objects

@@ -125,7 +125,10 @@ class Scheduler:
         try:
             if not self.resolver.recall(dataset):
                 if sum(stamp.size for stamp in scans.stamps_of(dataset.paths)) > _SMALL_INPUT:
-                    self.slots.budget.add(dataset, Demand(), self._flow.place[dataset])
+                    share = self.exchange and self.exchange.share
+                    self.slots.budget.add(
+                        dataset, Demand(), share.rank(dataset) if share else self._flow.place[dataset]
+                    )
                     return
                 self.resolver.learn(dataset, resolver.read(dataset, 1))
         except (LigaseError, OSError) as error:
@@ -167,8 +170,8 @@ class Scheduler:
 
     def _admit(self, job: Job) -> None:
         if self.exchange:
-            self._jobs[job.key] = job
             self.exchange.look_for(job)
+            self._jobs[job.key] = job
         else:
             self._enqueue(job)
 
@@ -321,7 +324,7 @@ class Scheduler:
         self._lost.discard(job.key)
         self.scratch.release(job.key)
         if self.exchange:
-            self.exchange.release(job)
+            self.exchange.release(job, failed=job.key in self._failed)
         for waiter in (job.node, *job.parked):
             if isinstance(waiter, Job):
                 self._enqueue(waiter)

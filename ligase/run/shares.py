@@ -3,32 +3,59 @@
 Each worker tries the calls of a step in an order of its own, so that few reach for the same one. What follows from its
 own results comes first, since those need no download. A step that someone else holds comes last, so one is taken over
 only by a worker that has nothing else to do.
+
+Every worker needs the digest of every input. Those of large files are published under the files' paths and stamps,
+just as a cache remembers them, so that workers on one file system divide the hashing too.
 """
 
 from __future__ import annotations
 
+import json
 import random
+import re
+import threading
 import time
 
+from ligase.errors import UsageError
 from ligase.graph.nodes import Node
+from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
-from ligase.run.budget import Budget
+from ligase.kinds.scans import Seen
+from ligase.run import resolver
 from ligase.run.flow import parents
+from ligase.run.keys import Task
 from ligase.run.request import Request
-from ligase.run.slots import Job
-from ligase.store.shared import Shared
+from ligase.run.slots import Job, Slots
+from ligase.run.step_rows import checked_scan
+from ligase.run.workspace import Workspace
 from ligase.store.shared.leases import Busy, Leases
 
 _SHUFFLE = 1 << 30
+_INPUTS = "inputs"
+_OF_ONE_JOB = re.compile(
+    r"variable:(SLURM_(JOB_?ID|ARRAY_(JOB|TASK)_ID|PROCID|TASK_PID|(JOB_)?NODELIST|TMPDIR)|SLURMD_NODENAME"
+    r"|PBS_(JOBID|ARRAY_?(ID|INDEX))|SGE_TASK_ID|LSB_JOB(ID|INDEX))"
+)
 _LAST = 1 << 62
 _LONGEST_PAUSE = 15.0
 
 
+def require_divisible(task: Task) -> None:
+    """Workers whose keys differ never meet: each would run the whole pipeline, and look like a success."""
+    if own := next(filter(_OF_ONE_JOB.fullmatch, task.ingredients), None):
+        raise UsageError(
+            f"it reads ${own.partition(':')[2]}, which is in its key and differs from worker to worker, so they could "
+            "not share it. Use $TMPDIR for scratch files, and an lg.Cores parameter for the number of cores"
+        )
+
+
 class Share:
-    def __init__(self, request: Request, shared: Shared, budget: Budget[Job | Dataset]) -> None:
-        assert request.worker
-        self.leases = Leases(shared, *request.worker)
-        self._budget, self._progress = budget, request.progress
+    def __init__(self, request: Request, workspace: Workspace, slots: Slots) -> None:
+        assert request.worker and workspace.shared
+        self.leases = Leases(workspace.shared, *request.worker)
+        self._shared, self._version = workspace.shared, workspace.version
+        self._budget, self._progress = slots.budget, request.progress
+        slots.reader = self._read
         self._places = {step: place for place, step in enumerate(dict.fromkeys(n.step for n in request.nodes), 1)}
         self._random = random.Random()  # not the module's, which a pipeline may have seeded
         self._made: set[object] = set()
@@ -39,7 +66,9 @@ class Share:
     def is_waiting(self) -> bool:
         return bool(self._aside)
 
-    def rank(self, node: Node) -> int:
+    def rank(self, node: Node | Dataset) -> int:
+        if isinstance(node, Dataset):
+            return self._random.randrange(_SHUFFLE)
         place = self._places[node.step]
         if not self._made.isdisjoint(parents(node)):
             return -place
@@ -62,3 +91,18 @@ class Share:
         for job in [job for job, due in self._aside.items() if due <= now]:
             del self._aside[job]
             self._budget.add(job, job.demand, _LAST)
+
+    def _read(self, dataset: Dataset, cores: int, cancel: threading.Event) -> list[Seen]:
+        lanes = dataset.lanes
+        stamps = [scans.stamps_of(lane.paths) for lane in lanes]
+        files = [(str(lane.format), *map(str, lane.paths)) for lane in lanes]
+        key = json.dumps([self._version, dataset.kind, files, stamps])
+        found = self._shared.row(_INPUTS, key, lambda value: list(map(Seen, map(checked_scan, value), stamps)))
+        if found and len(found) == len(lanes):
+            return found
+        seen = resolver.read(dataset, cores, cancel)
+        # The cache recalls only what it trusts the stamps of.
+        recalled = [scans.recall(lane.paths, dataset.kind, lane.format) for lane in lanes]
+        if [each and each.stamps for each in recalled] == stamps:
+            self._shared.create(_INPUTS, key, [each.scan.to_json() for each in seen])
+        return seen

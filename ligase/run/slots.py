@@ -57,6 +57,7 @@ class Slots:
     def __init__(self, executor: Executor, cores_here: int, cores: int, memory: int) -> None:
         self._cores_here = cores_here
         self.budget: Budget[Job | Dataset] = Budget(cores, memory)
+        self.reader: Callable[[Dataset, int, threading.Event], list[Seen]] = resolver.read
         self._executor = executor
         self._running: dict[str | Dataset, tuple[Job | Dataset, Demand, float]] = {}
         self._offered: dict[str, Job] = {}
@@ -152,5 +153,5 @@ class Slots:
             self._threads = ThreadPoolExecutor(self._cores_here, "ligase-hash")
         self.budget.charge(Demand(cores))
         self._running[dataset] = dataset, Demand(cores), time.monotonic()
-        future = self._reading[dataset] = self._threads.submit(resolver.read, dataset, cores, self._cancel)
+        future = self._reading[dataset] = self._threads.submit(self.reader, dataset, cores, self._cancel)
         future.add_done_callback(lambda _: self.wake())

@@ -76,7 +76,7 @@ def decoder(key: str, kinds: Mapping[str, str]) -> Callable[[Any], StepRow]:
         outputs = {field: _output(each) for field, each in value["outputs"].items()}
         _require([(field, scan.kind) for field, (scan, _) in outputs.items()] == list(kinds.items()))
         entry = Entry(outputs, tuple(shaped(Note, note) for note in value["notes"]))
-        _require(all(code in WORDING for code, _ in entry.all_notes))
+        _require(all(code in WORDING for code, _ in entry.notes))
         if value["making"] is None:
             _require("-" in key)
             return StepRow(entry)
@@ -94,14 +94,20 @@ def decoder(key: str, kinds: Mapping[str, str]) -> Callable[[Any], StepRow]:
 
 
 def _output(value: Any) -> tuple[Scan, tuple[str, ...]]:
-    scan, names = Scan.from_json(value["scan"]), tuple(value["objects"])
+    scan, names = checked_scan(value["scan"]), tuple(value["objects"])
     _require(all(map(parcels.is_name, names)) and tuple(map(hash_of, names)) == scan.raw)
-    _require(0 < len(names) == len(scan.encodings) <= (2 if scan.kind == "Reads" else 1))
-    _require(_DIGEST.fullmatch(scan.canonical) and _DIGEST.fullmatch(scan.layout))
+    return scan, names
+
+
+def checked_scan(value: Any) -> Scan:
+    scan = Scan.from_json(value)
+    _require(0 < len(scan.raw) == len(scan.encodings) <= (2 if scan.kind == "Reads" else 1))
+    _require(all(map(_DIGEST.fullmatch, (scan.canonical, scan.layout, *scan.raw))))
+    _require(all(code in WORDING for code, _ in scan.notes))
     _require(all(_SUFFIX.fullmatch(encoding.format + encoding.suffix) for encoding in scan.encodings))
     if scan.kind == "Reference":
         _require(all(contig.md5 is None or _MD5.fullmatch(contig.md5) for contig in scan.facts.contigs))
-    return scan, names
+    return scan
 
 
 def _require(condition: object) -> None:

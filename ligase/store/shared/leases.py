@@ -17,6 +17,7 @@ from ligase.store.shared.shapes import shaped
 from ligase.store.shared.tier import Shared
 
 TABLE = "leases"
+_MOST_FAILURES = 2
 _RENEWALS = 4  # in the length of one lease
 
 
@@ -27,6 +28,8 @@ class Lease(NamedTuple):
     seconds: float
     until: float
     """By the holder's clock. 0 once it has been given up."""
+    failed: float = 0.0
+    """When its step failed, if it did."""
 
 
 class Taken(NamedTuple):
@@ -41,6 +44,15 @@ class Busy(NamedTuple):
     """Seconds until it runs out, unless it is renewed."""
 
 
+class Hopeless(NamedTuple):
+    """The step has failed on these workers since this one began, so the fault is not one machine's."""
+
+    holders: tuple[str, ...]
+
+
+Verdict = Taken | Busy | Hopeless
+
+
 class Leases:
     """One worker's. Threads may share it, each for its own keys."""
 
@@ -49,11 +61,13 @@ class Leases:
         self._token = os.urandom(8).hex()
         self._held: dict[str, tuple[int, float, threading.Lock]] = {}
         self._seen: dict[str, tuple[int, Lease | None, float]] = {}
+        self._began = time.time()
+        self._failures: dict[str, tuple[str, ...]] = {}
         self._closing = threading.Event()
         self._renewer = threading.Thread(target=self._renew, name="ligase-leases", daemon=True)
         self._renewer.start()
 
-    def claim(self, key: str, *, take_over: bool) -> Taken | Busy:
+    def claim(self, key: str, *, take_over: bool) -> Verdict:
         """A store that does not answer grants every claim: working alone is always right."""
         generation, known, since = self._seen.get(key, (0, None, 0.0))
         lapsed = None
@@ -71,20 +85,26 @@ class Leases:
                 if left > 0 or not take_over:
                     self._seen[key] = generation, lease, since
                     return Busy(lease.holder, max(left, 0))
+            if lease and lease.failed > self._began:
+                holders = self._failures[key] = (*self._failures.get(key, ()), lease.holder)
+                if len(holders) >= _MOST_FAILURES:
+                    return Hopeless(holders)
             lapsed = lease.holder if lease and lease.until else None
             generation, known = generation + 1, None
         self._seen.pop(key, None)
         self._held[key] = generation, time.monotonic(), threading.Lock()
         return Taken(generation, lapsed)
 
-    def drop(self, key: str) -> Callable[[], None]:
+    def drop(self, key: str, *, failed: bool = False) -> Callable[[], None]:
         """Stop renewing a lease. Gives the request that tells the others, for any thread to make."""
         generation, _, lock = self._held.pop(key)
         self._seen[key] = generation + 1, None, 0.0
 
+        ending = {"until": 0, "failed": time.time() if failed else 0}
+
         def release() -> None:
             with lock:
-                self._shared.replace(TABLE, f"{key}/{generation}", self._lease() | {"until": 0})
+                self._shared.replace(TABLE, f"{key}/{generation}", self._lease() | ending)
 
         return release
 
