@@ -31,9 +31,10 @@ _IN_FLIGHT = 8
 _PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
-def download(wanted: Wanted, folder: Path, client: Client, meter: Meter) -> str:
+def download(wanted: Wanted, folder: Path, parts: Path, client: Client, meter: Meter) -> str:
     """Returns the file's name in `folder`. The caller holds a lock that keeps others from the same download."""
-    transfer = _Transfer(wanted, folder / "partial", client, meter)
+    parts.mkdir(parents=True, exist_ok=True)
+    transfer = _Transfer(wanted, parts, client, meter)
     name = client.persist(wanted.request, transfer.attempt) + wanted.suffix
     transfer.part.chmod(0o444)
     transfer.part.replace(folder / name)

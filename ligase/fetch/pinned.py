@@ -160,7 +160,8 @@ def _held(rows: Sequence[Fetched]) -> Fetched | None:
 
 
 def _paths(names: Sequence[str]) -> list[Path]:
-    return [settings.current().cache / "fetched" / name for name in names]
+    folder = records.downloads()
+    return [folder / name for name in names]
 
 
 def _passes(order: Order, held: Fetched | None, row: Fetched) -> bool:
@@ -187,6 +188,9 @@ def _fetch(order: Order, display: Display, cancel: threading.Event) -> Delivery:
     source = order.source
     with naming(source.locator), records.alone(source.key):
         rows = records.answers(source.key)
+        if not _held(rows) and (theirs := sharing.pin(source.key)) and order.digest in (None, theirs.digest):
+            records.add(theirs)
+            rows.append(theirs)
         if not records.is_due(source.key) and (delivery := _at_hand(order, rows)):  # another has just fetched it
             return delivery
         try:
@@ -227,10 +231,11 @@ def _download(source: Source, display: Display, cancel: threading.Event) -> tupl
 def _download_one(source: Source, wanted: Wanted, place: int, client: Client, display: Display) -> str:
     from ligase.fetch.download import download
 
-    folder = settings.current().cache / "fetched"
+    # In a worker's own cache, since a lock may not reach from one machine to another.
+    parts = settings.current().cache / "fetched" / "partial"
     try:
         with display.meter(wanted.name) as meter:
-            return download(wanted._replace(part=f"{source.key}.{place}"), folder, client, meter)
+            return download(wanted._replace(part=f"{source.key}.{place}"), records.downloads(), parts, client, meter)
     except Refused as refusal:
         if refusal.code not in (404, 410):
             raise
@@ -258,6 +263,8 @@ def _admit(order: Order, names: Sequence[str], rows: Sequence[Fetched], cancel: 
                 f"what came is not a sound {order.kind} ({cause}). Check the locator and the kind"
             ) from None
         synced.result()
+    if not all(map(records.is_intact, paths)):
+        raise FetchError("its file changed as it was saved. Is another run fetching it, on a disk that has no locks?")
     return loaded
 
 

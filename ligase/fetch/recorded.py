@@ -99,8 +99,8 @@ def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path
         return row, _file(row, _replaying.bodies[row.digest].read_bytes()), "replayed"
     if until or not records.is_due(key):
         rows = records.answers(key)
-        if not _latest(rows, until):
-            for theirs in sharing.replies(key, until if rows else ""):  # a later one must not displace ours
+        if not _latest(rows, until) or records.is_worker():
+            for theirs in sharing.replies(key, rows, until if rows else ""):  # a later one must not displace ours
                 records.add(*theirs)
                 rows.append(theirs[0])
         if row := _latest(rows, until):

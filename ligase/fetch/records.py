@@ -30,6 +30,17 @@ def opened() -> Iterator[Provenance]:
         yield provenance
 
 
+def is_worker() -> bool:
+    cache = settings.current().cache
+    return cache.parent.name == "workers" and (cache / "worker").exists()
+
+
+def downloads() -> Path:
+    """Workers have databases of their own, and share the project's downloads: a cohort is fetched once."""
+    cache = settings.current().cache
+    return (cache.parents[1] if is_worker() else cache) / "fetched"
+
+
 def answers(key: str) -> list[Fetched]:
     with opened() as provenance:
         return provenance.fetched([key]).get(key, [])
@@ -73,7 +84,7 @@ def is_intact(path: Path) -> bool:
 @contextmanager
 def alone(key: str) -> Iterator[None]:
     """Keeps other threads and processes from fetching the same thing. The kernel drops the lock if its holder dies."""
-    folder = settings.current().cache / "fetched" / "partial"
+    folder = downloads() / "partial"
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder / f"{key[:3]}.lock", os.O_RDWR | os.O_CREAT, 0o666)
     try:

@@ -2,7 +2,8 @@
 
 A source has one row, its first answer. Its bytes are not copied there, as the source has them. A query has a numbered
 series of rows, which only grows, and each names its body among the objects. What the cache has comes first, so a warm
-run asks the store nothing, and a colleague's `refresh` changes nobody else's results.
+run asks the store nothing, and a colleague's `refresh` changes nobody else's results. Workers are the exception: they
+must agree, whatever their caches hold, so they take the store's latest.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import datetime
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import count, takewhile
 from typing import Any
 
@@ -27,17 +28,22 @@ _PINS, _REPLIES = "pins", "replies"
 _TYPES = [str, str, str, str, str, str, int, str, str, bool]
 
 
+def pin(key: str) -> Fetched | None:
+    store = shared.current()
+    return store.row(_PINS, key, _decoder(key)) if store else None
+
+
 def offer_pin(row: Fetched) -> Fetched | None:
     """The first answer that anyone has had from this source, which may be this one."""
     store = shared.current()
     return store.publish(_PINS, row.request, _value(row), _decoder(row.request)) if store else None
 
 
-def replies(key: str, until: str = "") -> Iterator[tuple[Fetched, bytes]]:
-    """The store's answers to a request, up to a time."""
+def replies(key: str, held: Collection[Fetched], until: str) -> Iterator[tuple[Fetched, bytes]]:
+    """The store's other answers to a request, up to a time."""
     if store := shared.current():
         for row in _series(store, key):
-            if row.retrieved[: len(until)] <= until and (body := _body(store, row)) is not None:
+            if row not in held and row.retrieved[: len(until)] <= until and (body := _body(store, row)) is not None:
                 yield row, body
 
 

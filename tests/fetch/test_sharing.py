@@ -59,6 +59,24 @@ def test_the_loser_of_a_race_to_record_adopts_the_winners_reply(archive, project
     assert lg.query(url).value == ["winner"] == lg.query(url).value
 
 
+def test_workers_download_once_and_agree_on_the_latest_reply(archive, project, be, tmp_path):
+    archive.run("SRR1000001", "_1", "_2")
+    project.pipeline(f"""
+        @lg.step
+        def work(reads: Reads, reply: lg.Json) -> File:
+            return lg.sh("(cat {{reply}}; zcat {{reads}} | wc -l) > {{out}}")
+        pipe = lg.Pipeline([work(lg.remote("sra:SRR1000001", Reads), lg.query({archive.serve("/q", [1], [2])!r}))])
+    """)
+    store = f"--store={tmp_path}/lab"
+    assert project.start("run", "--worker=a", store).wait(60) == 0
+    be(".ligase", remote="refresh")
+    lg.query(f"{archive.url}/q")
+    assert [each.wait(60) for each in [project.start("run", f"--worker={name}", store) for name in "ab"]] == [0, 0]
+    be(".ligase")
+    assert len(project.run().cached) == 1 and project.result() == "[2]\n320\n"
+    assert len(archive.asked(".fastq.gz")) == 2
+
+
 def test_push_offers_what_was_fetched_without_the_store(archive, project, be):
     archive.sequences["K03455.1"] = fasta(sequence=SEQUENCE)
     be("a", store=None)
