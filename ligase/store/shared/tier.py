@@ -135,10 +135,6 @@ class Shared:
         places = (parcels.address(form, name) for form in parcels.FORMS)
         return any(self._size(place) is not None for place in places) and not self._is_corrupt(name)
 
-    def distrust(self, names: Iterable[str]) -> None:
-        """Note objects that another process has found corrupt, so that `send` writes over them."""
-        self._corrupt.update(names)
-
     def send(self, name: str, path: str) -> bool:
         """Put there the file or folder that has this name's hash. Whether it is there now. Raises `OSError`."""
         form, size = parcels.form_of(path), stamps.stamp(path).size
