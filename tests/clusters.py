@@ -24,8 +24,8 @@ class Cluster:
         self.folder, self.hidden = folder, folder / "hidden"
         self.hidden.mkdir()
         self.workers = {}
-        self._scheduler = LocalCluster(host="127.0.0.1", n_workers=0, dashboard_address=None, scheduler_kwargs=QUIET)
-        self.address = self._scheduler.scheduler_address
+        self.scheduler = LocalCluster(host="127.0.0.1", n_workers=0, dashboard_address=None, scheduler_kwargs=QUIET)
+        self.address = self.scheduler.scheduler_address
         self.client = Client(self.address, set_as_default=False)
 
     def add(self, name, *, cores=2, memory="4GiB", blind=True, **variables):
@@ -52,7 +52,7 @@ class Cluster:
         for name in list(self.workers):
             self.kill(name)
         self.client.close()
-        self._scheduler.close()
+        self.scheduler.close()
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ shared store. Without a store, it must see the run's cache, and stores its outpu
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import pickle
@@ -138,6 +139,8 @@ def _import(modules: frozenset[str]) -> None:
     for name in modules - sys.modules.keys():
         with suppress(Exception):
             importlib.import_module(name)
+    gc.collect()
+    gc.freeze()  # or the child would look through all of ours for files to close
 
 
 def _told(difference: Difference) -> str:

@@ -62,6 +62,7 @@ class Sent(NamedTuple):
 
 def program(function: object, project: str, covered: Collection[str], keyed: Collection[str]) -> Program:
     """`covered` are the files that the key reached, and `keyed` the labels of its ingredients."""
+    _own_modules.cache_clear()  # a notebook may have replaced one
     own = _own_modules(len(sys.modules))
     files = {each: os.path.abspath(file) for each in own if (file := vars(each).get("__file__"))}
     pickler = _Pickler(project, [])

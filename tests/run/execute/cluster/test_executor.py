@@ -13,6 +13,11 @@ from tests.servers import free_ports
 SAYS_WORKER = "$(printenv WOR''KER)"  # spelt so that no key holds it
 
 
+def unkeyed(path):
+    """A path, spelt so that no key holds what is there."""
+    return f"/$(echo {str(path)[1:]})"
+
+
 def is_alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
@@ -22,7 +27,7 @@ def is_alive(pid):
 
 def hangs_once(tmp_path):
     """A command that, the first time, starts a job and a daemon, says where, and waits."""
-    mark = f"{tmp_path}/$(echo began)"
+    mark = unkeyed(tmp_path / "began")
     said = f"echo {SAYS_WORKER} $$ $job $! > {mark}.part; mv {mark}.part {mark}"
     return f"if [ ! -e {mark} ]; then sleep 600 & job=$!; setsid sleep 600 & {said}; wait $job; fi"
 
@@ -84,7 +89,7 @@ def test_steps_end_with_the_run(project, cluster, tmp_path, number):
 
 def test_a_timeout_ends_the_step_and_a_retry_follows(project, cluster, tmp_path):
     assert "timeout of 0.5 s" in project.shell("sleep 600 > {out}", "timeout=0.5").error(executor=cluster.client)
-    command = f"if mkdir {tmp_path}/$(echo tried); then false; fi; echo > {{out}}"
+    command = f"if mkdir {unkeyed(tmp_path / 'tried')}; then false; fi; echo > {{out}}"
     assert project.shell(command, "retries=1").run(executor=cluster.client).ok
 
 
@@ -103,7 +108,7 @@ def test_a_batch_system_that_ends_the_job_does_not_fail_the_step(project, cluste
     [("", 2), ("memory='3G'", 1), ("", 16), ("memory='1T'", 1)],
 )
 def test_steps_that_do_not_fit_together_take_turns_where_they_fit(project, cluster, tmp_path, options, cores):
-    turn = f"{tmp_path}/$(echo turn)"
+    turn = unkeyed(tmp_path / "turn")
     command = f"mkdir {turn}; sleep 0.1; rmdir {turn}; echo {SAYS_WORKER} {{cores}} > {{out}}"
     project.pipeline(f"""
         @lg.step({options})
@@ -116,15 +121,41 @@ def test_steps_that_do_not_fit_together_take_turns_where_they_fit(project, clust
 
 
 def test_every_core_of_the_cluster_is_used_at_once(project, cluster, tmp_path):
-    here = f"{tmp_path}/$(echo here)"
+    here = unkeyed(tmp_path / "here")
     command = f"touch {here}{{n}}; until [ $(ls {here}* | wc -l) = 4 ]; do sleep 0.02; done; echo > {{out}}"
     project.pipeline(f"""
-        @lg.step(timeout=60)
+        @lg.step(timeout=20)
         def work(n: int) -> File:
             return lg.sh({command!r})
         pipe = lg.Pipeline([work(n) for n in range(4)])
     """)
     assert project.run(None, executor=cluster.client).ok
+
+
+def test_a_step_that_keeps_losing_its_worker_fails(project, cluster, monkeypatch):
+    monkeypatch.setattr("ligase.run.execute.cluster.executor._DOUBT", 0)
+    error = project.shell("kill $PPID; false > {out}").error(executor=cluster.client)
+    assert "4 Dask workers were lost while they ran it" in error
+
+
+def test_a_store_that_is_down_fails_the_steps_and_says_so(project, cluster, tmp_path):
+    (tmp_path / "store").write_text("no folder")
+    assert f"the shared store {tmp_path}/store" in project.shell("cat {x} > {out}").error(executor=cluster.client)
+    (tmp_path / "store").unlink()
+    assert project.run(executor=cluster.client).ran
+
+
+def test_a_lost_scheduler_ends_the_run_and_its_steps(project, tmp_path):
+    with cluster_in(tmp_path) as cluster:
+        cluster.add("one")
+        cluster.ready().client.write_scheduler_file(str(project / "dask.json"))
+        run = project.shell(hangs_once(tmp_path) + "; echo > {out}").start("run", "--dask", "dask.json")
+        _, pids = began(tmp_path)
+        cluster.scheduler.close()
+        said = run.communicate(timeout=100)[1]
+        soon(lambda: not any(map(is_alive, pids)))
+    assert (run.returncode, "Traceback" in said) == (1, False), said
+    assert "the connection to Dask's scheduler was lost" in said
 
 
 def test_an_adaptive_cluster_that_sees_the_project_needs_no_store(project):

@@ -111,3 +111,16 @@ def test_an_environment_is_used_where_it_lies_and_must_hold_the_same(project, cl
     assert "env='env'" in refusal(project.shell("labtool > {out}", "env='env'"), cluster)
     assert project.shell("labtool > {out}", f"env='{tmp_path}/env'").run(None, executor=cluster.client).ok
     assert project.result() == "from the environment\n"
+
+
+def test_an_environment_is_made_on_the_worker_from_its_file(project, cluster, own_bin):
+    for folder, version in ((own_bin, 1), (cluster.folder / "bin", 2)):
+        made = f'; mkdir -p "$4/conda-meta"; grep -q labtool "$6" && touch "$4/conda-meta/labtool-{version}-0.json"'
+        program(folder, "micromamba", made)
+    project.write("env.yml", "dependencies: [labtool]\n")
+    project.shell("ls $(printenv CONDA_PRE''FIX)/conda-meta > {out}", "env='env.yml'")
+    assert "the conda environment is not the same there as here" in refusal(project, cluster)
+    program(cluster.folder / "bin", "micromamba", made.replace("-2-", "-1-"))
+    project.write("env.yml", "dependencies: [labtool=1]\n")
+    assert project.run(None, executor=cluster.client).ok
+    assert project.result() == "labtool-1-0.json\n"
