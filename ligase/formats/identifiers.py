@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from ligase.dimensions import namespaces
 from ligase.dimensions.namespaces import ENTREZ, MARKED, NAMESPACES, SYMBOL
@@ -23,16 +22,10 @@ _EATEN = (
 )
 
 
-@cache
-def _run_of(shape: str) -> re.Pattern[bytes]:
-    return re.compile(rf"(?:(?:{shape})\n|(?:{_BLANK})\n)*+".encode())
-
-
 def _first_unlike(cells: bytes, shape: str) -> str | None:
-    """The first identifier that has not this shape."""
-    run = _run_of(shape).match(cells)
-    end = run.end() if run else 0
-    return cells[end : cells.index(b"\n", end)].decode() if end < len(cells) else None
+    """The first identifier that has not this shape. Each of `cells` has a newline on both sides."""
+    found = re.search(rf"\n(?!(?:{shape})\n|(?:{_BLANK})\n)(.+)".encode(), cells)
+    return found[1].decode() if found else None
 
 
 def _is_candidate(heading: str, cells: list[str]) -> bool:
@@ -42,6 +35,7 @@ def _is_candidate(heading: str, cells: list[str]) -> bool:
 
 
 def _survey(column: Column, cells: bytes) -> Column:
+    cells = b"\n" + cells
     first = _first_unlike(cells, "(?!)")
     if first is None:
         return column._replace(why="it names nothing")
@@ -49,7 +43,7 @@ def _survey(column: Column, cells: bytes) -> Column:
     other = _first_unlike(cells, NAMESPACES[shape].shape) if shape in MARKED else first
     if other is None:
         return _of_one_shape(column, cells, str(shape))
-    eaten = re.findall(rf"\n({_EATEN})(?=\n)".encode(), b"\n" + cells)
+    eaten = re.findall(rf"\n({_EATEN})(?=\n)".encode(), cells)
     if eaten:
         named = tuple(value.decode() for value in list(dict.fromkeys(eaten))[:NAMED])
         why = f"a spreadsheet has turned an identifier into {named[0]}. Export the column again, typed as text"

@@ -115,7 +115,7 @@ def parse(
 def _without_statements(data: bytes, states: Sequence[str]) -> tuple[bytes, dict[str, str]]:
     """Each such line is left blank, so that the rows keep their numbers."""
     line = re.compile(rf'^"?# *({"|".join(states)}) *[:=] *([^\r\n]*?)["\t,; ]*(?=\r|$)'.encode(), re.MULTILINE)
-    remarks = re.match(rb'(?:(?:"?#[^\n]*|\r?)(?:\n|\Z))*+', data)
+    remarks = re.match(rb'(?:(?:"?#[^\n]*|\r?)(?:\n|\Z)){0,100}', data)
     end = remarks.end() if remarks else 0
     stated = {name.decode(): " ".join(value.decode().split()) for name, value in line.findall(data, 0, end)}
     return line.sub(b"", data[:end]) + data[end:] if stated else data, stated

@@ -130,9 +130,10 @@ def _cleaned_quickly(name: str, data: bytes) -> tuple[int, bytes] | None:
 
 
 def _with_decimal_points(table: bytes, column: int) -> bytes:
-    first, _, cells = kernel.columns(table, [column])[0].partition(b"\n")
-    if b"," not in first + cells or not re.fullmatch(rf"(?:{_COMMA_NUMBER.pattern}\n)*+".encode(), cells):
+    (whole,) = kernel.columns(table, [column])
+    if b"," not in whole or re.search(rf"\n(?!{_COMMA_NUMBER.pattern}\n).".encode(), whole):
         return table
+    first, _, cells = whole.partition(b"\n")
     first = first.replace(b",", b".") if _COMMA_NUMBER.fullmatch(first.decode()) else first
     return kernel.with_column(table, column, first + b"\n" + cells.replace(b",", b"."))
 
@@ -291,7 +292,7 @@ def _is_title(row: Row, below: list[Row]) -> bool:
         return span != width or width == 1 or below[0].cells[0].startswith("#")
     if width == 1:  # in a bare list, only a phrase that stands apart
         return (
-            " " in row.cells[margin]
+            " " in "".join(row.cells[margin : margin + 1] or row.cells)
             and below[0].number > row.number + 1
             and not any(" " in r.cells[margin] for r in body[1:])
         )

@@ -125,3 +125,8 @@ def test_real_tables_keep_every_row(data):
         rows = [row for row in table.read(path) if not row.cells[0].startswith("#")]
         assert len(rows) == len(lines), path
         assert (len(rows[0].cells) == 1) == path.name.endswith("_ids.txt"), path
+
+
+def test_a_title_may_be_narrower_than_the_margin_of_the_list_beneath_it(tmp_path):
+    (path := tmp_path / "list.csv").write_text("My genes\n\n,TP53\n,MYC\n")
+    assert [row.cells for row in table.read(path)] == [["TP53"], ["MYC"]]
