@@ -47,7 +47,7 @@ def status(path: str | os.PathLike[str], shown: str, *, folder: bool = False) ->
         found = os.stat(path)
     except OSError as error:
         if "://" in shown:
-            raise InputError(f"cannot read {shown}: it is not a local file. Download it, and give its path.") from None
+            raise InputError(f"cannot read {shown}: it is not a local file. Download it, or use lg.remote.") from None
         raise unreadable(shown if os.path.lexists(shown) == os.path.lexists(path) else path, error) from None
     if stat.S_ISDIR(found.st_mode) != folder:
         raise (
