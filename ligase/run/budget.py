@@ -68,9 +68,9 @@ class Budget(Generic[T]):
         self.waiting -= 1
         return heapq.heappop(min(fitting, key=lambda queue: queue[0][:2]))[2]
 
-    def next_small(self, suits: Callable[[T], bool]) -> T | None:
-        """The earliest job that needs one core and nothing more, if it suits, whether or not there is room."""
-        queue = self._queues.get(Demand())
+    def next_of(self, demand: Demand, suits: Callable[[T], bool]) -> T | None:
+        """The earliest job with this demand, if it suits, whether or not there is room."""
+        queue = self._queues.get(demand)
         if not (queue and suits(queue[0][2])):
             return None
         self.waiting -= 1

@@ -61,6 +61,7 @@ class Exchange:
         self._unsent: list[tuple[Job, StepRow]] = []
         self._uploads: set[Future[Any]] = set()
         self._published: set[str] = set()
+        self._missed: set[str] = set()
         self._losses: Counter[str] = Counter()
         self._warned = False
 
@@ -77,7 +78,7 @@ class Exchange:
         elif entry := self._workspace.entry(job.key):
             self._errand(self._fetching, job, partial(self._recover, job, entry), partial(self._looked, job))
         else:
-            self._errand(self._asking, job, partial(self._look_up, job), partial(self._looked, job))
+            self._ask_after(job)
 
     def claim(self, job: Job) -> bool:
         """Whether a job may go ahead. If not it has been taken, to be queued again or ended."""
@@ -208,13 +209,16 @@ class Exchange:
         future.add_done_callback(back)
         return future
 
+    def _ask_after(self, job: Job) -> None:
+        self._errand(self._asking, job, partial(self._look_up, job), partial(self._looked, job))
+
     def _looked(self, job: Job, row: StepRow | None) -> None:
         if row:
             self._tally.hits += bool(job.node and not job.cause)
             self._learn(job.key, row)
             self._ended.append((job, None))
             return
-        self._tally.missed += bool(job.node and self._shared.outage)
+        self._count_miss(job)
         if job.key in self._published and self._workspace.steps_elsewhere:
             self._after_loss(job)  # it has run already, and what it gave cannot be had
         else:
@@ -232,6 +236,9 @@ class Exchange:
     def _claimed(self, job: Job, answer: tuple[Verdict | None, StepRow | None]) -> None:
         assert self.share
         verdict, row = answer
+        if not isinstance(verdict, Busy):
+            for following in self.share.to_look_ahead(job, was_done=bool(row)):
+                self._ask_after(following)
         if isinstance(verdict, Busy):
             self.share.put_aside(job, verdict)
             return
@@ -249,7 +256,13 @@ class Exchange:
             self._tally.taken_over.append(
                 f"{job.title} was taken over from worker {verdict.lapsed}, whose lease ran out"
             )
+        self._count_miss(job)
         self._slots.queue(job)
+
+    def _count_miss(self, job: Job) -> None:
+        if job.node and self._shared.outage:
+            self._missed.add(job.key)
+            self._tally.missed = len(self._missed)
 
     def _learn(self, key: str, row: StepRow) -> None:
         if row.entry != self._workspace.entry(key):

@@ -1,8 +1,9 @@
 """A worker's share of a pipeline: the order in which it tries steps, and when it looks again at those that are taken.
 
-Each worker tries the calls of a step in an order of its own, so that few reach for the same one. What follows from its
-own results comes first, since those need no download. A step that someone else holds comes last, so one is taken over
-only by a worker that has nothing else to do.
+Workers go through the pipeline a stage at a time, since following one sample to its end would leave most of them idle
+during the last few. Each takes first the calls that follow from its own results, which need no download, and then the
+rest in an order of its own, so that few reach for the same one. A call that someone else holds comes last of all, so
+one is taken over only by a worker that has nothing else to do.
 
 Every worker needs the digest of every input. Those of large files are published under the files' paths and stamps,
 just as a cache remembers them, so that workers on one file system divide the hashing too.
@@ -15,6 +16,8 @@ import random
 import re
 import threading
 import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from ligase.errors import UsageError
 from ligase.graph.nodes import Node
@@ -37,6 +40,7 @@ _OF_ONE_JOB = re.compile(
     r"|PBS_(JOBID|ARRAY_?(ID|INDEX))|SGE_TASK_ID|LSB_JOB(ID|INDEX))"
 )
 _LAST = 1 << 62
+_STREAK, _AHEAD = 4, 15
 _LONGEST_PAUSE = 15.0
 
 
@@ -49,6 +53,20 @@ def require_divisible(task: Task) -> None:
         )
 
 
+def _stages(nodes: Sequence[Node]) -> dict[Node, int]:
+    """From 1, for the nodes with the longest way still to go below them."""
+    below: Counter[object] = Counter()
+    for node in reversed(nodes):
+        for parent in parents(node):
+            below[parent] = max(below[parent], below[node] + 1)
+    longest = max(below.values(), default=0)
+    return {node: longest - below[node] + 1 for node in nodes}
+
+
+def _is_untried(job: Job | Dataset) -> bool:
+    return isinstance(job, Job) and bool(job.node) and not (job.leased or job.announced or job.cause)
+
+
 class Share:
     def __init__(self, request: Request, workspace: Workspace, slots: Slots) -> None:
         assert request.worker and workspace.shared
@@ -56,8 +74,9 @@ class Share:
         self._shared, self._version = workspace.shared, workspace.version
         self._budget, self._progress = slots.budget, request.progress
         slots.reader = self._read
-        self._places = {step: place for place, step in enumerate(dict.fromkeys(n.step for n in request.nodes), 1)}
+        self._stages = _stages(request.nodes)
         self._random = random.Random()  # not the module's, which a pipeline may have seeded
+        self._streak = 0
         self._made: set[object] = set()
         self._aside: dict[Job, float] = {}
         self._since: dict[str, float] = {}
@@ -69,13 +88,20 @@ class Share:
     def rank(self, node: Node | Dataset) -> int:
         if isinstance(node, Dataset):
             return self._random.randrange(_SHUFFLE)
-        place = self._places[node.step]
-        if not self._made.isdisjoint(parents(node)):
-            return -place
-        return place * _SHUFFLE + self._random.randrange(_SHUFFLE)
+        own = not self._made.isdisjoint(parents(node))
+        return self._stages[node] * _SHUFFLE + (0 if own else self._random.randrange(1, _SHUFFLE))
 
     def made(self, node: Node) -> None:
         self._made.add(node)
+
+    def to_look_ahead(self, job: Job, *, was_done: bool) -> Iterator[Job]:
+        """Where claim after claim finds its step done, the next in line, to be asked after all at once."""
+        self._streak = self._streak + 1 if was_done else 0
+        for _ in range(_AHEAD if self._streak >= _STREAK else 0):
+            following = self._budget.next_of(job.demand, _is_untried)
+            if not isinstance(following, Job):
+                return
+            yield following
 
     def put_aside(self, job: Job, busy: Busy) -> None:
         """The longer a step has been going, the less often it is asked after, but always as its lease runs out."""

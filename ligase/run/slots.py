@@ -98,7 +98,7 @@ class Slots:
                 self._read(job, 1 if more_to_come else max(1, free // (budget.waiting + 1)))
             elif lay_out(job):
                 self._start(job)
-        while self._running and len(self._offered) < self._depth and (job := budget.next_small(self._is_quick)):
+        while self._running and len(self._offered) < self._depth and (job := budget.next_of(Demand(), self._is_quick)):
             assert isinstance(job, Job)
             if lay_out(job) and job.attempt:
                 if not (job.attempt.relays and self._executor.offer(job.attempt)):
