@@ -43,13 +43,17 @@ class _Reader:
         self._opened, self._offsets = opened, offsets
         self._source: Source | None = None
         self._position = 0
+        self._last, self._last_start = b"", 0
 
     def bases(self, at: int, length: int) -> str:
+        if 0 <= (skipped := at - self._last_start) <= len(self._last) - length:  # they are asked for in order
+            return self._last[skipped : skipped + length].decode()
         found = b""
         part = bisect_right(self._offsets, at, key=lambda offset: offset[0]) - 1
         while len(found) < length and part < len(self._offsets):
             skipped = at + len(found) - self._offsets[part][0]
-            found += self._part(part)[skipped : skipped + length - len(found)]
+            self._last, self._last_start = self._part(part), self._offsets[part][0]
+            found += self._last[skipped : skipped + length - len(found)]
             part += 1
         return found.decode()
 

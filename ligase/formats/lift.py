@@ -57,6 +57,8 @@ class Lifter:
         if start < 0:
             raise Lost("at a telomere")
         here = self.locate(self.to_chain[contig], start)
+        if end == start + 1 and len(here) == 1 and (found := self.from_chain.get(here[0][0])):  # as most variants are
+            return Span(found, here[0][1], here[0][1] + 1, here[0][2] == "-")
         ends = here, self.locate(self.to_chain[contig], end - 1) if end - 1 > start else here
         if not all(ends):
             raise Lost("partly absent from the new build" if any(ends) else "absent from the new build")
@@ -151,7 +153,8 @@ def _blocks(cells: list[str]) -> list[tuple[int, int]]:
 
 
 def variants(path: Path, out: Path, lifter: Lifter, read_bases: ReadBases) -> None:
-    header, records = lines.split_vcf(path)
+    header, passages = lines.split_vcf(path)
+    records = filter(None, chain.from_iterable(map(lines.split, passages)))
 
     def lifted() -> Iterator[tuple[str, int, str]]:
         while batch := [line.split("\t", 8) for line in islice(records, _BATCH)]:
@@ -164,7 +167,7 @@ def variants(path: Path, out: Path, lifter: Lifter, read_bases: ReadBases) -> No
                     lifter.lose(reason, f"{cells[0]}:{cells[1]}")
             found = read_bases([(contig, position, len(alleles[0])) for _, contig, position, alleles, _ in moved])
             for (cells, contig, position, alleles, info), bases in zip(moved, found, strict=True):
-                if bases:
+                if bases and alleles[0].startswith("?"):
                     alleles = [bases[0] + allele[1:] if allele.startswith("?") else allele for allele in alleles]
                 if bases and alleles[0].upper() in (bases, "N"):
                     row = [contig, str(position), cells[2], alleles[0], ",".join(alleles[1:]), *cells[5:7], info]
@@ -181,7 +184,7 @@ def _variant(cells: list[str], lifter: Lifter) -> tuple[str, int, list[str], str
     start, alleles = int(cells[1]) - 1, [cells[3], *cells[4].split(",")]
     if "[" in cells[4] or "]" in cells[4] or "CHR2=" in cells[7]:
         raise Lost("that join two places")
-    stated = _END.search(cells[7])
+    stated = _END.search(cells[7]) if "END=" in cells[7] else None
     end = max(int(stated[1]) if stated else 0, start + len(cells[3]))
     if "<" in cells[4] and (sizes := _SVLEN.search(cells[7])):  # since VCF 4.4, this gives the span and END need not
         for allele, size in zip(alleles[1:], sizes[1].replace("-", "").split(","), strict=False):

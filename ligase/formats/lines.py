@@ -6,18 +6,23 @@ import heapq
 import os
 import re
 import tempfile
+from array import array
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from ligase._fast.scratch import Scratch
 from ligase.dimensions.values import Genome
 from ligase.errors import InputError
+from ligase.formats import bgzf
 from ligase.formats.encoding import is_bed_heading, sniff
 from ligase.formats.files import PathLike, open_plain
 
 _LINES_IN_MEMORY = 200_000
+_PASSAGE = 1 << 18
 _KEY = 36
 CONTIG_LINE = re.compile(r"(##contig=<(?:.*?,)?ID=)([^,>]+)(.*)", re.DOTALL)
 
@@ -36,24 +41,42 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
 
 def read(path: Path) -> Iterator[str]:
     """A file's lines without their ends; a BCF's as the VCF that it prints."""
+    return chain.from_iterable(map(split, passages(path)))
+
+
+def passages(path: Path) -> Iterator[str]:
+    """As `read`, but many lines at a time, each ending in LF."""
     if sniff(path).format == "bcf":
         import pysam
 
         with pysam.VariantFile(str(path)) as calls:
-            yield from str(calls.header).rstrip("\n").split("\n")
-            yield from (str(record).rstrip("\n") for record in calls)
+            yield str(calls.header)
+            yield from joined(str(record).rstrip("\n") for record in calls)
         return
     with opened(path) as file:
-        yield from (line.rstrip(b"\r\n").decode(errors="surrogateescape") for line in file)
+        while data := file.read(_PASSAGE) + file.readline():
+            text = data.decode(errors="surrogateescape").removesuffix("\n")
+            yield ("\n".join(line.rstrip("\r") for line in text.split("\n")) if "\r" in text else text) + "\n"
+
+
+def split(passage: str) -> list[str]:
+    return passage.split("\n")[:-1]
+
+
+def joined(lines: Iterable[str]) -> Iterator[str]:
+    remaining = iter(lines)
+    while batch := list(islice(remaining, 4096)):
+        yield "\n".join(batch) + "\n"
 
 
 def write(path: Path, lines: Iterable[str], *, bgzip: bool = False) -> None:
-    import pysam
+    write_passages(path, joined(lines), bgzip=bgzip)
 
-    remaining = iter(lines)
-    with pysam.BGZFile(str(path), "wb", None) if bgzip else path.open("wb") as file:
-        while batch := list(islice(remaining, 4096)):
-            file.write(("\n".join(batch) + "\n").encode(errors="surrogateescape"))
+
+def write_passages(path: Path, passages: Iterable[str], *, bgzip: bool = False) -> None:
+    data = (passage.encode(errors="surrogateescape") for passage in passages)
+    with path.open("wb") as file:
+        file.writelines(bgzf.packed(data) if bgzip else data)
 
 
 def is_remark(line: str) -> bool:
@@ -69,13 +92,15 @@ def is_paired(cells: list[str], contigs: Container[str]) -> bool:
 
 
 def split_vcf(path: Path) -> tuple[list[str], Iterator[str]]:
-    """A VCF's header lines, and its records."""
-    lines, header = filter(None, read(path)), []
-    for line in lines:
-        header.append(line)
-        if not line.startswith("##"):
-            break
-    return header, lines
+    """A VCF's header lines, and the passages after them, which may hold empty lines."""
+    rest, header = passages(path), []
+    for passage in rest:
+        lines = iter(split(passage))
+        for line in filter(None, lines):
+            header.append(line)
+            if not line.startswith("##"):
+                return header, chain(joined(lines), rest)
+    return header, rest
 
 
 def with_dictionary(header: list[str], genome: Genome) -> list[str]:
@@ -83,6 +108,19 @@ def with_dictionary(header: list[str], genome: Genome) -> list[str]:
     kept = [line for line in header if not line.startswith(("##contig=", "##reference="))]
     contigs = [f"##contig=<ID={name}{f',length={length}' if length else ''}>" for name, length, _ in genome.contigs]
     return kept[:-1] + contigs + kept[-1:]
+
+
+def by_rank(passages: Iterable[tuple[int, str]]) -> Iterator[str]:
+    """Passages by their contig's rank, ties as they came. They wait on disk."""
+    with closing(Scratch(None)) as scratch:
+        places: defaultdict[int, array[int]] = defaultdict(lambda: array("Q"))
+        for rank, passage in passages:
+            data = passage.encode(errors="surrogateescape")
+            places[rank].extend((scratch.size, len(data)))
+            scratch.append(data)
+        for _, numbers in sorted(places.items()):
+            for offset, size in zip(numbers[::2], numbers[1::2], strict=True):
+                yield scratch.read(offset, size).decode(errors="surrogateescape")
 
 
 def in_order(records: Iterable[tuple[int, int, str]]) -> Iterator[str]:

@@ -6,6 +6,8 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from ligase.formats.encoding import sniff
 
 _BREAKEND = re.compile(r"(?<=[\[\]])([^\[\]]+)(?=:\d+[\[\]])")
 _SECOND_CONTIG = re.compile(r"(?<![^;])CHR2=([^;]+)")
+_JOINING = ("[", "]", "CHR2=")
 _FIRST_WORD = re.compile(r"\S*")
 _OTHER_PLACES = ("SA", "XA", "OA")
 _LONGEST_NAME = 1024
@@ -71,41 +74,54 @@ def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
 
 def variants(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lost, dropped = Counter[str](), renaming.dropped
-    header, records = lines.split_vcf(path)
+    header, passages = lines.split_vcf(path)
     ranks = {name: rank for rank, name in enumerate(renaming.target.by_name)} if renaming.target else {}
 
-    def renamed() -> Iterator[tuple[int, int, str]]:
-        for line in records:
-            cells = line.split("\t", 8)
-            if cells[0] in dropped:
-                lost[cells[0]] += 1
-                continue
-            if dropped and (":" in cells[4] or "CHR2=" in cells[7]):
-                joined = _BREAKEND.findall(cells[4]) + _SECOND_CONTIG.findall(cells[7])
-                if gone := dropped.intersection(joined):
-                    lost[min(gone)] += 1
-                    continue
-            cells[0] = renaming(cells[0])
-            if ":" in cells[4]:
-                cells[4] = _BREAKEND.sub(lambda found: renaming(found[1]), cells[4])
-            if "CHR2=" in cells[7]:
-                cells[7] = _SECOND_CONTIG.sub(lambda found: f"CHR2={renaming(found[1])}", cells[7])
-            yield ranks.get(cells[0], 0), 0, "\t".join(cells)
+    def renamed() -> Iterator[tuple[int, str]]:
+        for passage in passages:
+            name, count = passage.partition("\t")[0], passage.count("\n")
+            start = f"\n{name}\t"
+            # Most passages of a sorted file lie on one contig and name no other, and need not be taken apart.
+            if "\n" in name or passage.count(start) != count - 1 or any(mark in passage for mark in _JOINING):
+                records = filter(None, (_variant(line, renaming, lost) for line in lines.split(passage) if line))
+                ranked = sorted(((ranks.get(new, 0), line) for new, line in records), key=itemgetter(0))
+                for rank, run in groupby(ranked, itemgetter(0)):
+                    yield rank, "\n".join(line for _, line in run) + "\n"
+            elif name in dropped:
+                lost[name] += count
+            else:
+                yield ranks.get(renaming(name), 0), f"\n{passage}".replace(start, f"\n{renaming(name)}\t")[1:]
 
-    def written() -> Iterator[str]:
-        if renaming.target:
-            yield from lines.with_dictionary(header, renaming.target)
-            yield from lines.in_order(renamed())
-            return
-        for line in header:
-            if not (contig := lines.CONTIG_LINE.match(line)):
-                yield line
-            elif contig[2] not in dropped:
-                yield contig[1] + renaming(contig[2]) + contig[3]
-        yield from (line for _, _, line in renamed())
-
-    lines.write(out, written(), bgzip=True)
+    if renaming.target:
+        header, body = lines.with_dictionary(header, renaming.target), lines.by_rank(renamed())
+    else:
+        header, body = list(_contig_lines(header, renaming)), (passage for _, passage in renamed())
+    lines.write_passages(out, chain(lines.joined(header), body), bgzip=True)
     return lost
+
+
+def _contig_lines(header: list[str], renaming: Renaming) -> Iterator[str]:
+    for line in header:
+        if not (contig := lines.CONTIG_LINE.match(line)):
+            yield line
+        elif contig[2] not in renaming.dropped:
+            yield contig[1] + renaming(contig[2]) + contig[3]
+
+
+def _variant(line: str, renaming: Renaming, lost: Counter[str]) -> tuple[str, str] | None:
+    """A record's new contig and line, unless it lies on or reaches a contig that is left out."""
+    cells = line.split("\t", 8)
+    joins = ":" in cells[4] or "CHR2=" in cells[7]
+    reached = sorted(_BREAKEND.findall(cells[4]) + _SECOND_CONTIG.findall(cells[7])) if joins else ()
+    for name in (cells[0], *reached):
+        if name in renaming.dropped:
+            lost[name] += 1
+            return None
+    cells[0] = renaming(cells[0])
+    if joins:
+        cells[4] = _BREAKEND.sub(lambda found: renaming(found[1]), cells[4])
+        cells[7] = _SECOND_CONTIG.sub(lambda found: f"CHR2={renaming(found[1])}", cells[7])
+    return cells[0], "\t".join(cells)
 
 
 def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
