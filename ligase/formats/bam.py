@@ -68,18 +68,18 @@ def read_dictionary(source: Source) -> tuple[list[bytes], Dictionary]:
 def _dictionary(lines: tuple[bytes, ...], entries: bytes) -> Dictionary:
     """The binary entries are the ones that records refer to. The `@SQ` lines only add tags to them."""
     contigs: list[Contig] = []
-    meaning, strays = [], set(range(len(lines)))
+    meaning, strays = [], set()
     for number, (name, length) in enumerate(entries_of(entries)):
         entry, md5 = b"SN:%b\tLN:%d" % (name, length), None
         line = lines[number][4:] if number < len(lines) else b""
-        if line == entry:
-            strays.remove(number)
-        elif set(entry.split(b"\t")).issubset(tags := line.split(b"\t")):
-            strays.remove(number)
+        if line != entry and set(entry.split(b"\t")).issubset(tags := line.split(b"\t")):
             entry = b"\t".join([entry, *sorted(tag for tag in tags if not tag.startswith(_IN_DICTIONARY_OR_DROPPED))])
             md5 = text(_value(tags, b"M5:")).lower() or None
+        elif line != entry:
+            strays.add(number)
         meaning.append(("@SQ", entry))
         contigs.append(Contig(text(name), length, md5))
+    strays.update(range(len(contigs), len(lines)))
     return Dictionary(tuple(contigs), tuple(contig.name for contig in contigs), tuple(meaning), frozenset(strays))
 
 

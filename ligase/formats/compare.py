@@ -97,7 +97,7 @@ def diff(
         if first.kind != second.kind:
             return result._replace(notes=(f"a is {first.kind}, and b is {second.kind}", *result.notes))
         if first.kind in ("Reference", "Directory") and first.form == second.form:
-            return _with_named_parts(result, sides)
+            return _with_named_parts(result, sides, spools, options)
         if "bytes" in (first.form, second.form) or first.kind == "Table":
             return result._replace(examples=_first_unequal_line(files[0][0], files[1][0]))
         if first.kind in ASSEMBLED:
@@ -172,17 +172,20 @@ def _with_headers(result: Diff, first: list[Field], second: list[Field]) -> Diff
     return result._replace(header_only_in_a=only_a, header_only_in_b=only_b, notes=(*result.notes, *notes))
 
 
-def _with_named_parts(result: Diff, sides: Sequence[Examined]) -> Diff:
+def _with_named_parts(result: Diff, sides: Sequence[Examined], spools: Sequence[Spool], options: Options) -> Diff:
     """A reference's records are its sequences, and a folder's are its files."""
     if sides[0].fault:
         return result
-    a, b = (Counter(side.scan.facts.contigs or _folder_entries(side.meaning)) for side in sides)
-    alone = a - b, b - a
-    examples = _examples(*([_part_record(part) for part in islice(parts, _CANDIDATES)] for parts in alone))
-    notes = () if any(alone) else ("the same sequences come in another order",)
-    return result._replace(
-        only_in_a=alone[0].total(), only_in_b=alone[1].total(), examples=examples, notes=(*result.notes, *notes)
-    )
+    if sides[0].scan.kind == "Reference":
+        for spool in spools:
+            spool.digest_sequences(options)
+        counts, alone = subtract(spools), [spool.sequences_alone(_CANDIDATES) for spool in spools]
+    else:
+        a, b = (Counter(_folder_entries(side.meaning)) for side in sides)
+        counts, alone = [(a - b).total(), (b - a).total()], [list(islice(only, _CANDIDATES)) for only in (a - b, b - a)]
+    examples = _examples(*([_part_record(part) for part in parts] for parts in alone))
+    notes = () if any(counts) else ("the same sequences come in another order",)
+    return result._replace(only_in_a=counts[0], only_in_b=counts[1], examples=examples, notes=(*result.notes, *notes))
 
 
 def _folder_entries(fields: list[Field]) -> Iterator[Contig]:

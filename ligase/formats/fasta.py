@@ -63,7 +63,9 @@ class _Sequences:
         self._reading.records += 1
         self.names.update(b"%b\t%d\n" % (self._name, length))
         if self._md5:
-            self.contigs.append(Contig(text(self._name), length, self._md5.hexdigest()))
+            contig = Contig(text(self._name), length, self._md5.hexdigest())
+            if not self._reading.options.listener.takes(contig):
+                self.contigs.append(contig)
             self._md5 = self._new_md5()
 
     def _extend(self, bases: memoryview) -> None:

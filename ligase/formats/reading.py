@@ -16,7 +16,7 @@ from ligase._fast.sorter import DEFAULT_MEMORY, DIGEST, Sorter
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import Field, text
 from ligase.formats.encoding import BOM
-from ligase.formats.facts import Extent, Facts
+from ligase.formats.facts import Contig, Extent, Facts
 from ligase.notes import Note, about_sample
 
 _SAMPLE_AT_MOST = 4 << 20
@@ -29,6 +29,10 @@ class Listener:
     def in_sorted_order(self, digests: memoryview) -> None: ...
     def batch(self, mate: int, batch: Batch) -> None: ...
     def start_again(self) -> None: ...
+
+    def takes(self, sequence: Contig) -> bool:
+        """Whether it has kept one of a FASTA's sequences, which the facts then need not hold."""
+        return False
 
 
 class Options(NamedTuple):

@@ -8,13 +8,18 @@ pass, which stops as soon as it has them, fetches the records.
 from __future__ import annotations
 
 import mmap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+
+from blake3 import blake3
 
 from ligase._fast import digests
 from ligase._fast.records import Batch
 from ligase._fast.scratch import Scratch
-from ligase._fast.sorter import DIGEST
-from ligase.formats.reading import Listener
+from ligase._fast.sorter import DIGEST, Sorter
+from ligase.formats.facts import Contig
+from ligase.formats.reading import Listener, Options
 
 _PART = 1 << 20
 _MOST_FETCHED = 32 << 20  # bytes of records held for showing
@@ -23,9 +28,10 @@ _MOST_FETCHED = 32 << 20  # bytes of records held for showing
 class Spool(Listener):
     def __init__(self) -> None:
         self.in_order, self.sorted, self.alone = Scratch(None), Scratch(None), Scratch(None)
+        self._sequences, self._waiting = Scratch(None), bytearray()
 
     def close(self) -> None:
-        for scratch in (self.in_order, self.sorted, self.alone):
+        for scratch in (self.in_order, self.sorted, self.alone, self._sequences):
             scratch.close()
 
     def in_file_order(self, digests: bytes | memoryview) -> None:
@@ -37,6 +43,35 @@ class Spool(Listener):
     def start_again(self) -> None:
         self.in_order.clear()
         self.sorted.clear()
+
+    def takes(self, sequence: Contig) -> bool:
+        self._waiting += f"{sequence.name}\t{sequence.length}\t{sequence.md5}\n".encode()
+        if len(self._waiting) > _PART:
+            self._sequences.append(bytes(self._waiting))
+            self._waiting.clear()
+        return True
+
+    def digest_sequences(self, options: Options) -> None:
+        """Make a reference's sequences its records."""
+        with closing(Sorter(options.sort_memory, options.jobs, None)) as sorter:
+            for lines in self._sequence_lines():
+                options.watch(0)
+                self.in_file_order(part := b"".join(blake3(line).digest() for line in lines))
+                sorter.add(part)
+            sorter.drain(self.in_sorted_order)
+
+    def sequences_alone(self, most: int) -> list[Contig]:
+        numbers = set(self.first_alone(most))
+        lines = islice(chain.from_iterable(self._sequence_lines()), max(numbers, default=-1) + 1)
+        rows = (line.decode().split("\t") for number, line in enumerate(lines) if number in numbers)
+        return [Contig(name, int(length), md5) for name, length, md5 in rows]
+
+    def _sequence_lines(self) -> Iterator[list[bytes]]:
+        rest = b""
+        parts = (self._sequences.read(at, _PART) for at in range(0, self._sequences.size, _PART))
+        for part in chain(parts, [bytes(self._waiting)]):
+            *lines, rest = (rest + part).split(b"\n")
+            yield lines
 
     def first_alone(self, most: int) -> list[int]:
         """The numbers, from 0, of the first distinct records that `subtract` found in this file alone."""

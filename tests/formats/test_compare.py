@@ -126,3 +126,11 @@ def test_files_without_records_are_compared_by_their_first_unequal_line(diff):
     assert diff(b"a\r\nb\n", b"a\nc\n", kind="Table").examples == (Change("line 2", {"text": "b"}, {"text": "c"}),)
     assert diff(b"a\n", b"a\nb\n").examples == (Change("line 2", None, {"text": "b"}),)
     assert diff(b"\0a", b"\0b").examples == ()
+
+
+def test_the_sequences_of_a_large_reference_are_compared_on_disk(write):
+    sequences = [(b"contig%d" % n, b"", b"ACGT") for n in range(60_000)]
+    changed = [*sequences[:-1], (b"contig59999", b"", b"ACG"), sequences[0]]
+    difference = lg.diff(write(making.fasta(sequences)), write(making.fasta(changed)))
+    assert (difference.only_in_a, difference.only_in_b) == (1, 2)
+    assert [(example.a or {}).get("length") for example in difference.examples] == ["4", None]
