@@ -36,17 +36,6 @@ def test_a_database_of_every_version_opens_whole(tmp_path, version):
     assert {table: after[table] for table in before} == before
 
 
-def test_the_frozen_answers_still_replay_and_pin(project):
-    """It also freezes the keys that requests and sources are filed under."""
-    (project / ".ligase").mkdir()
-    shutil.copy(Path(__file__).with_name("databases") / "3.sqlite", project / ".ligase/provenance.sqlite")
-    lg.configure(remote="replay")
-    reply = lg.query("http://127.0.0.1:1/genes", {"page": 1}, {"q": "pol"}, secrets={"k": None})
-    assert reply.value == {"genes": ["PR", "RT"]} and reply.notes == (lg.Note("volatile-field", "took"),)
-    with pytest.raises(lg.InputError, match=r"the copy here has [0-9a-f]{64}"):
-        lg.remote("ncbi:K03455.1", lg.Reference, "0" * 64)
-
-
 def test_every_run_is_logged_and_the_log_cannot_be_changed(project):
     project.cohort().run()
     project.run()

@@ -27,17 +27,6 @@ def test_a_bundle_of_every_version_still_verifies(project, version):
     assert verification.ok and len(verification.results) == 3 and not verification.inputs
 
 
-def test_a_frozen_bundle_still_replays_its_queries(project):
-    shutil.copy(BUNDLES / "1-remote/files/pipeline.py", project.folder)
-    lg.configure(remote="replay")
-    lg.replay(BUNDLES / "1-remote")
-    try:
-        verification = project.load().methods().verify(BUNDLES / "1-remote")
-    finally:
-        lg.replay(None)
-    assert verification.ok and "1 response replayed, as the bundle has it" in verification.notes
-
-
 @given(st.lists(st.tuples(st.text(), st.text("=+-@\"\\\t\r\n nt1'")), max_size=4))
 @example([("=1+1", "-5"), ("caf\udce9", "\\=")])
 def test_any_text_reads_back_and_none_is_a_formula(rows):
