@@ -234,6 +234,25 @@ def test_an_unreachable_store_is_asked_once_and_its_misses_are_counted(project, 
     assert f"there is no folder {tmp_path}/unmounted" in report.notes[0]
 
 
+def test_a_store_that_takes_nothing_still_gives_hits(project, colleague, store):
+    project.cohort().run(store=store)
+    shutil.rmtree(store / "objects")
+    (store / "objects").touch()  # permissions would not stop root
+    theirs = colleague()
+    report = theirs.run(store=store, until="bases")
+    assert (len(report.cached), report.notes) == (3, [])
+    report = theirs.run(store=store, until="bases", force=True)
+    assert report.ok and report.store.unpublished == 3 and f"{store} cannot be written to" in report.notes[0]
+
+
+def test_an_audit_fetches_its_inputs_and_does_not_make_them_again(project, colleague, store):
+    project.cohort().run(store=store)
+    theirs = colleague()
+    lg.configure(store=store)
+    assert len(theirs.load().audit("lower").calls) == 3
+    assert theirs.sql("SELECT count(*) FROM run_steps") == [(0,)]
+
+
 def test_what_was_made_during_an_outage_is_published_when_the_store_is_back(project, tmp_path, monkeypatch):
     monkeypatch.setattr(tier, "RETRY_SECONDS", 0)
     store = tmp_path / "mount/store"

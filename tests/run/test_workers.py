@@ -169,6 +169,16 @@ def test_a_lapsed_lease_waits_until_there_is_no_other_work(project, chains, tmp_
     assert register()[-1] == "0.0" and len(report.store.taken_over) == 1
 
 
+def test_a_worker_that_finds_step_after_step_done_settles_them_all(project, chains, tmp_path):
+    register = chains(40, 1, trap=True)
+    first = project.start("run", "--worker=first", "--jobs=1", "--json")
+    soon((tmp_path / "sprung").exists)
+    second = project.start("run", "--worker=second", "--json")
+    soon(lambda: len(register()) == 40)
+    (tmp_path / "go").touch()
+    assert [len(report_of(each)["steps"]) for each in (first, second)] == [40, 40] and len(register()) == 40
+
+
 def test_requests_per_step_do_not_grow_with_the_pipeline(project, chains, tmp_path):
     def per_step(count):
         chains(count, 2, tmp_path / f"store{count}")
