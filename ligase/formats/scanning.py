@@ -18,6 +18,7 @@ from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.dimensions.values import ASSEMBLED, LISTS
 from ligase.errors import Cancelled, InputError, UsageError
 from ligase.formats import bam, fasta, fastq, intervals, opaque, report, vcf
+from ligase.formats.bgzf import EOF_BLOCK
 from ligase.formats.digest import Field, digest_of
 from ligase.formats.encoding import KIND_OF, format_named, identify
 from ligase.formats.facts import Encoding, Facts, Scan
@@ -64,7 +65,6 @@ _ONE_FORMAT = {
 """The kinds that are read as one format, whatever their content looks like; and their suffixes."""
 KINDS = (*_EXPECTED, *_ONE_FORMAT, "Json", "File", "Directory")
 _FORMAT_WHEN_EMPTY = {"Reads": "fastq", "Reference": "fasta", "Intervals": "bed"}
-_EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 class WrongKind(Malformed):
@@ -264,4 +264,4 @@ def _ends_properly(file: Opened, source: Source) -> bool:
     if not file.regular:
         return source.closed_by_empty_block
     size = os.fstat(file.file.fileno()).st_size
-    return os.pread(file.file.fileno(), len(_EOF_BLOCK), max(size - len(_EOF_BLOCK), 0)) == _EOF_BLOCK
+    return os.pread(file.file.fileno(), len(EOF_BLOCK), max(size - len(EOF_BLOCK), 0)) == EOF_BLOCK
