@@ -73,6 +73,8 @@ class Family(NamedTuple):
     """Rewrites text in a form of the family's own as a table, and says whether that gave it a header."""
     by_name: bool = True
     """Whether a column may hold the identifiers just for being first, or for being headed `id`."""
+    heading: re.Pattern[str] | None = None
+    """A cell that can only be a heading, and so shows which of the first two rows is the header."""
 
 
 def parse(
@@ -101,7 +103,8 @@ def parse(
     top = _first_rows(text)
     if not top:
         return Listing([column or "id"], b"", stated, headed=False)
-    if header is not False and _is_above_the_header([row[0] for row in top]):
+    headings = [any(map(family.heading.fullmatch, row)) for row in top[:2]] if family.heading else []
+    if header is not False and (headings == [False, True] or _is_above_the_header([row[0] for row in top])):
         start, text, top = start + 1, text.partition(b"\n")[2], top[1:]
     if header is None:
         header = column in top[0] or _is_header(top[0], _filled(top[1:], len(top[0])))
