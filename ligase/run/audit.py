@@ -152,6 +152,8 @@ def audit(request: Request, workspace: Workspace) -> AuditReport:
             known = _resolve(request, needed, above, workspace)
             if report and any(map(known.is_blocked, targets)):
                 raise StepsFailed(report, "nothing was audited")
+            for node in targets if workspace.shared else ():
+                workspace.bring(Layout(node, known, workspace).lacking(), scratch.folder)
             # A step whose input has been deleted from the store needs that input made again.
             absent = {maker for node in targets for maker in Layout(node, known, workspace).absent()}
             if report and absent & forced:
