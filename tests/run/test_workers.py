@@ -98,7 +98,7 @@ def test_four_workers_of_a_slurm_array_share_200_steps_and_survive_one_being_kil
 
 def test_a_step_that_outlasts_its_lease_is_left_to_the_worker_that_renews_it(project, chains, tmp_path):
     register = chains(1, 1, trap=True)
-    first = project.start("run", "--worker=first", "--lease=2", "--json")
+    first = project.start("run", "--worker=first", "--lease=3", "--json")
     soon((tmp_path / "sprung").exists)
     second = project.start("run", "--worker", "--json")
     assert "worker first has it" in second.stderr.readline()
@@ -108,7 +108,7 @@ def test_a_step_that_outlasts_its_lease_is_left_to_the_worker_that_renews_it(pro
         return json.loads(path.read_text().splitlines()[0])["value"]["until"]
 
     began = until()
-    soon(lambda: until() > began + 2.5)
+    soon(lambda: until() > began + 3)
     (tmp_path / "go").touch()
     assert [report_of(each)["steps"][0]["outcome"] for each in (first, second)] == ["ran", "cached"]
     assert len(register()) == 1

@@ -19,6 +19,7 @@ from ligase.store.shared.tier import Shared
 TABLE = "leases"
 _MOST_FAILURES = 2
 _RENEWALS = 4  # in the length of one lease
+_TERM = 0.85  # of that length: the rest is for another worker to notice, and to start the step
 
 
 class Lease(NamedTuple):
@@ -115,7 +116,8 @@ class Leases:
             self.drop(key)()
 
     def _lease(self) -> dict[str, Any]:
-        return Lease(self._name, self._token, self._seconds, time.time() + self._seconds)._asdict()
+        seconds = self._seconds * _TERM
+        return Lease(self._name, self._token, seconds, time.time() + seconds)._asdict()
 
     def _renew(self) -> None:
         interval = self._seconds / _RENEWALS
