@@ -17,6 +17,7 @@ from ligase.steps.reads import Trimmed, fastp, seqtk_sample
 from ligase.steps.variants import (
     bcftools_call,
     bcftools_call_jointly,
+    bcftools_concat,
     bcftools_consensus,
     bcftools_filter,
     bcftools_merge,
@@ -27,6 +28,7 @@ __all__ = [
     "Trimmed",
     "bcftools_call",
     "bcftools_call_jointly",
+    "bcftools_concat",
     "bcftools_consensus",
     "bcftools_filter",
     "bcftools_merge",
@@ -76,6 +78,7 @@ LIBRARY = (
     Admitted(bcftools_call_jointly, {"": _CALLED}),
     Admitted(bcftools_filter, {"": Product(_PLACED)}),
     Admitted(bcftools_merge, {"": _CALLED}),
+    Admitted(bcftools_concat, {"": _CALLED}),
     Admitted(bcftools_consensus, {"": Product(("organism",))}),
     Admitted(bedtools_intersect, {"": Product(("organism", "reference"))}),
     Admitted(bedtools_intersect_variants, {"": Product(_PLACED)}),

@@ -13,6 +13,21 @@ Aligned = Annotated[Alignment, Gives(sort_order="coordinate")]
 _SORT = " | samtools sort -@ {threads} -o {out}"
 _FOR_PAIRS = ("sr", "splice:sr")
 
+# bwa never reads `ref`, and a masked genome or a consensus has another's names and lengths. So `ref` is packed as
+# `bwa index` packs it, and compared base by base. In an .ann file, two lines a contig give its name and its length.
+_INDEX_OF_REF = """bwt=({index}/*.bwt)
+if [ "${{#bwt[@]}}" != 1 ] || [ ! -f "$bwt" ]; then
+  echo 'The folder in index= must hold exactly one index made by bwa.' >&2; exit 1
+fi
+index=${{bwt%.bwt}}
+bwa fa2pac -f {ref} packed
+awk 'NR > 1 {{print $2}}' packed.ann > packed.contigs
+if ! cmp -s packed.pac "$index.pac" || ! awk 'NR > 1 {{print $2}}' "$index.ann" | cmp -s - packed.contigs; then
+  echo 'The index is not of ref: their contigs differ in name, order or bases. Give index=bwa_index(ref).' >&2; exit 1
+fi
+rm packed.*
+"""
+
 
 @step(tool=("minimap2", "samtools"))
 def minimap2(
@@ -41,13 +56,11 @@ def bwa_index(ref: Reference) -> Directory:
 
 @step(tool=("bwa", "samtools"))
 def bwa_mem(reads: Reads, ref: Reference, index: Directory, sample: str | None = None, threads: Cores = 4) -> Aligned:
-    """`index` is `bwa_index(ref)`, or a folder that holds one index of `ref` under any name."""
+    """`index` is `bwa_index(ref)`, or a folder that holds one index of `ref` under any name. Any other fails."""
     # Without -K a batch grows with the threads, and insert sizes are estimated a batch at a time.
     return sh(
-        'bwt=({index}/*.bwt)\nif [ "${{#bwt[@]}}" != 1 ] || [ ! -f "$bwt" ]; then\n'
-        "  echo 'The folder given as index must hold exactly one index made by bwa.' >&2; exit 1\nfi\n"
-        f"bwa mem -t {{threads}} -K 100000000 -R '{_read_group(reads, sample)}'"
-        ' "${{bwt%.bwt}}" {reads}' + _SORT
+        _INDEX_OF_REF + f"bwa mem -t {{threads}} -K 100000000 -R '{_read_group(reads, sample)}'"
+        ' "$index" {reads}' + _SORT
     )
 
 

@@ -16,6 +16,12 @@ _ONE_LIBRARY = r"""samtools view -H {aln} | awk -F '\t' '
                if (!seen[sm, lb]++) found++}}
   END {{if (found > 1) {{print "It holds several samples or libraries. Mark each, then merge."; exit 1}}}}' >&2
 """
+_EACH_HAS_A_SAMPLE = r"""for aln in {alns}; do
+  samtools view -H "$aln" | awk -F '\t' -v aln="$aln" '$1 == "@RG" && /\tSM:/ {{named = 1}} END {{if (!named) {{
+    print aln " has no read group, so it would be pooled with other samples. Add one with samtools addreplacerg,"
+    print "or if these are all of one sample, load each with its name in samples=."; exit 1}}}}' >&2
+done
+"""
 
 
 @step(tool="samtools")
@@ -28,8 +34,9 @@ def samtools_sort(aln: Alignment, threads: Cores = 4) -> Aligned:
 def samtools_merge(alns: list[Sorted], threads: Cores = 4) -> Aligned:
     """Merge lanes or samples. Read groups that share an ID stay apart, so no read changes its sample."""
     not_empty("alns", alns)
+    several = len({each.sample for each in alns}) > 1
     # The suffix that keeps them apart is random, and is seeded by the clock unless -s is given.
-    return sh("samtools merge -@ {threads} -p -s 1 -b {alns.list} -o {out}")
+    return sh(_EACH_HAS_A_SAMPLE * several + "samtools merge -@ {threads} -p -s 1 -b {alns.list} -o {out}")
 
 
 @step(tool="samtools")

@@ -8,11 +8,11 @@ from ligase.graph.markers import Gives, Indexed, Requires
 from ligase.graph.recipes import sh
 from ligase.graph.steps import step
 from ligase.kinds.datasets import Alignment, Intervals, Reference, Variants
-from ligase.steps.alignments import Sorted
 from ligase.steps.arguments import at_least, not_empty, one_of
 
 Called = Annotated[Variants, Gives(sort_order="coordinate")]
 Genome = Annotated[Reference, Indexed]
+Seekable = Annotated[Alignment, Indexed]
 Regions = Annotated[Intervals | None, Requires(coordinates=ZERO_BASED)]
 
 _HAPLOTYPES = ("I", "A", "R", "1", "2")
@@ -21,15 +21,42 @@ _HAPLOTYPES = ("I", "A", "R", "1", "2")
 _REGIONS = """{{ gzip -cdf {regions} | awk -v OFS='\\t' '!/^(#|track |browser )/ && NF {{print $1, $2, $3}}'
   printf '*\\t0\\t1\\n'; }} > regions.bed
 """
+# -R seeks, but calls twice where regions overlap, keeps their file's order of contigs, and reads a block again for each
+# region in it. So it gets spans that join near neighbours, in the header's order, and -T keeps to the regions in them.
+_SPANS = """samtools view -H "$1" | awk -F '\\t' -v OFS='\\t' '
+  !regions && $1 == "@SQ" {{for (n = 2; n <= NF; n++) if ($n ~ /^SN:/) rank[name = substr($n, 4)] = ++contigs}}
+  regions && ($1 in rank) {{print rank[$1], $1, $2, $3; found = 1}}
+  END {{if (!found) print 1, name, 0, 0}}' - regions=1 regions.bed | sort -k1,1n -k3,3n | awk -v OFS='\\t' '
+  function emit() {{if (rank) printf "%s\\t%.0f\\t%.0f\\n", contig, start, end + 1}}
+  $1 != rank || $3 > end + 16384 {{emit(); rank = $1; contig = $2; start = $3; end = $4}}
+  $4 > end {{end = $4}}
+  END {{emit()}}' > spans.bed
+"""
 # An alignment with no read group has its column named after its file.
 _NAME_COLUMNS = """ | awk -F '\\t' -v OFS='\\t' '
   BEGIN {{while ((getline < "names") > 0) name[$1] = $2}}
   /^#CHROM/ {{for (n = 10; n <= NF; n++) if ($n in name) $n = name[$n]}} 1'"""
+# First the contigs that the alignment lacks, of which `depth` says nothing. Then only the reads that mpileup would use
+# are counted: where it had none, no record is no sign of the reference's base. -J counts a read that spans a deletion,
+# which would otherwise be masked and not applied.
+_SHALLOW = r"""samtools view -H {coverage} | awk -F '\t' -v OFS='\t' '
+  !genome {{for (n = 2; n <= NF; n++) {{
+    if ($1 == "@SQ" && $n ~ /^SN:/) aligned[substr($n, 4)]
+    if ($1 == "@RG" && $n ~ /^SM:/ && !seen[$n]++) samples++}}}}
+  genome && !($1 in aligned) {{print $1, 0, $2}}
+  END {{if (samples > 1) {{print "`coverage` holds several samples. Give that of one." > "/dev/stderr"; exit 1}}}}
+' - genome=1 {ref}.fai >> unknown.bed
+samtools view -u -q {min_mapping_quality} -e '!flag.paired || flag.proper_pair' {coverage} |
+  samtools depth -aa -J -q {min_base_quality} - | awk -v OFS='\t' '
+  function emit() {{if (last) print contig, start, last}}
+  $3 < {min_depth} {{if ($1 != contig || $2 != last + 1) {{emit(); contig = $1 ""; start = $2 - 1}} last = $2}}
+  END {{emit()}}' >> unknown.bed
+"""
 
 
-@step(tool="bcftools")
+@step(tool=("bcftools", "samtools"))
 def bcftools_call(
-    aln: Sorted,
+    aln: Seekable,
     ref: Genome,
     regions: Regions = None,
     ploidy: int = 2,
@@ -42,9 +69,9 @@ def bcftools_call(
     return sh(_calling("aln", [aln], regions, ploidy, max_depth))
 
 
-@step(tool="bcftools")
+@step(tool=("bcftools", "samtools"))
 def bcftools_call_jointly(
-    alns: list[Sorted],
+    alns: list[Seekable],
     ref: Genome,
     regions: Regions = None,
     ploidy: int = 2,
@@ -65,10 +92,10 @@ def _calling(name: str, alns: list[Alignment], regions: Intervals | None, ploidy
     names = f"paste <(printf '%s\\n' {{{name}}}) <(printf '%s\\n' {{{name}.sample}}) > names\n"
     # Past a depth of -L, which is 250 unless it is given, no indel is called and nothing says so.
     return (
-        (_REGIONS if regions else "")
+        (f"set -- {{{name}}}\n{_REGIONS}{_SPANS}" if regions else "")
         + (names if named else "")
         + "bcftools mpileup -Ou -a FORMAT/AD,FORMAT/DP -q {min_mapping_quality} -Q {min_base_quality} -d {max_depth}"
-        + f" -L 1000000000{' -T regions.bed' if regions else ''} -f {{ref}} {{{name}}}"
+        + f" -L 1000000000{' -R spans.bed -T regions.bed' if regions else ''} -f {{ref}} {{{name}}}"
         + " | bcftools call -mv --ploidy {ploidy}"
         + (_NAME_COLUMNS if named else "")
         + " | bcftools norm -f {ref} -Oz -o {out}"
@@ -101,22 +128,32 @@ def bcftools_merge(calls: list[Annotated[Variants, Indexed]]) -> Called:
     return sh("bcftools merge -l {calls.list} -Oz -o {out}" if len(calls) > 1 else "bcftools view -Oz -o {out} {calls}")
 
 
+@step(tool="bcftools")
+def bcftools_concat(calls: list[Annotated[Variants, Indexed]]) -> Called:
+    """The calls that were made in several regions of the same samples, as one file. A record in two is kept once."""
+    not_empty("calls", calls)
+    return sh("bcftools concat -a -d exact -f {calls.list} -Oz -o {out}")
+
+
 @step(tool=("bcftools", "samtools"))
 def bcftools_consensus(
     calls: Annotated[Variants, Requires(sort_order="coordinate")],
-    ref: Reference,
+    ref: Genome,
     coverage: Annotated[Alignment | None, Requires(sort_order="coordinate")],
     min_depth: int = 10,
     haplotype: str = "I",
     sample: str | None = None,
+    min_mapping_quality: int = 0,
+    min_base_quality: int = 13,
 ) -> Reference:
     """One sample's sequence: `ref` with its genotypes applied, and N where they are not known.
 
-    That is where `coverage` has fewer than `min_depth` reads, a genotype is missing, or a record fails its FILTER.
-    `coverage` has no default, since without it a stretch that was never sequenced comes out as the reference's.
+    That is where `coverage` has fewer than `min_depth` reads that a caller would use, a genotype is missing, or a
+    record fails its FILTER. `coverage` has no default, since without it a stretch that was never sequenced comes out as
+    the reference's.
     """
     one_of("haplotype", haplotype, _HAPLOTYPES)
-    at_least(0, min_depth=min_depth)
+    at_least(0, min_depth=min_depth, min_mapping_quality=min_mapping_quality, min_base_quality=min_base_quality)
     covered = coverage.sample if coverage else None
     if sample and covered and sample != covered:
         raise UsageError(f"`coverage` is the alignment of {covered!r}, not {sample!r}.")
@@ -124,12 +161,6 @@ def bcftools_consensus(
         chosen = "printf '%s\\n' " + ("{sample}" if sample else "{coverage.sample}")
     else:
         chosen = "bcftools query -l {calls}"
-    # -J counts a read that spans a deletion, which would otherwise be masked and not applied.
-    shallow = """samtools depth -aa -J {coverage} | awk -v OFS='\\t' '
-  function emit() {{if (last) print contig, start, last}}
-  $3 < {min_depth} {{if ($1 != contig || $2 != last + 1) {{emit(); contig = $1 ""; start = $2 - 1}} last = $2}}
-  END {{emit()}}' >> unknown.bed
-"""
     # The column is renamed because `consensus -s` reads a name as a list, and without -s it ignores genotypes.
     return sh(
         f"{chosen} > name\n"
@@ -142,6 +173,6 @@ bcftools index one.bcf
 printf '*\\t0\\t1\\n' > unknown.bed
 bcftools query -i 'FILTER!="PASS" && FILTER!="." && GT!="ref"' -f '%CHROM\\t%POS0\\t%END\\n' one.bcf >> unknown.bed
 """
-        + (shallow if coverage else "")
+        + (_SHALLOW if coverage else "")
         + "bcftools consensus -s chosen -H {haplotype} -M N -m unknown.bed -f {ref} -o {out} one.bcf"
     )

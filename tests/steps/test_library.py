@@ -107,6 +107,11 @@ def _resistance(bench):
     return steps.resistance(steps.bcftools_call(aln, ref), ref, aln)
 
 
+def _scattered(bench):
+    parts = bench.bed("late.bed", (850, 2000)), bench.bed("early.bed", (0, 950))
+    return steps.bcftools_concat([steps.bcftools_call(bench.aligned(), bench.ref, part) for part in parts])
+
+
 CALLS = {
     "fastp": lambda b: steps.fastp(b.reads()).reads,
     "seqtk_sample": lambda b: steps.seqtk_sample(b.reads(), fraction=0.5),
@@ -120,6 +125,7 @@ CALLS = {
     "bcftools_call_jointly": lambda b: steps.bcftools_call_jointly([b.aligned(), b.second()], b.ref),
     "bcftools_filter": lambda b: steps.bcftools_filter(b.called()),
     "bcftools_merge": lambda b: steps.bcftools_merge([b.called(), steps.bcftools_call(b.second(), b.ref)]),
+    "bcftools_concat": _scattered,
     "bcftools_consensus": lambda b: steps.bcftools_consensus(b.called(), b.ref, b.aligned()),
     "bedtools_intersect": lambda b: steps.bedtools_intersect(b.bed("a.bed", (0, 600)), b.called()),
     "bedtools_intersect_variants": lambda b: steps.bedtools_intersect_variants(b.called(), b.bed("a.bed", (0, 600))),
@@ -220,12 +226,30 @@ def test_bwa_takes_an_index_made_elsewhere_and_refuses_that_of_another_genome(be
     assert problem.dimension == "reference"
 
 
+@pytest.mark.parametrize(
+    "genome", [{**GENOME, "one": changed({500})}, {"two": GENOME["one"], "one": GENOME["two"]}], ids=["base", "names"]
+)
+def test_bwa_fails_on_an_index_of_a_genome_that_looks_like_the_reference(bench, genome):
+    (bench.folder / "made").mkdir()
+    printed("bwa", "index", bench.write("made/g.fa", "".join(f">{name}\n{bases}\n" for name, bases in genome.items())))
+    assert "not of ref" in bench.failure(steps.bwa_mem(bench.reads(pairs=5), bench.ref, lg.directory("made")))
+
+
 def test_merging_keeps_apart_two_samples_whose_read_groups_share_an_id(bench):
     alns = [steps.samtools_sort.named(n)(lg.alignment(bench.sam(n, [f"ID:1 SM:{n}"], 480, 470))) for n in "xy"]
     merged = bench.run(steps.samtools_merge(alns))
     samples = {group["ID"]: group["SM"] for group in groups(merged)}
     reads = [(line[0], samples[line.rpartition("RG:Z:")[2]]) for line in printed("samtools", "view", merged)]
     assert reads == [("x", "x"), ("y", "y")] * 2
+
+
+def test_samples_with_no_read_groups_are_not_pooled_by_a_merge(bench):
+    def merged(*samples):
+        files = bench.sam("x", [], 470), bench.sam("y", [], 480)
+        return steps.samtools_merge([lg.alignment(file, samples=n) for file, n in zip(files, samples, strict=True)])
+
+    assert "no read group" in bench.failure(merged("p", "q"))
+    assert printed("samtools", "view", "-c", bench.run(merged("p", "p"))) == ["2"]
 
 
 def test_duplicates_are_flagged_or_removed_within_one_library(bench):
@@ -307,13 +331,19 @@ def test_joint_calls_have_every_genotype_where_merged_ones_are_missing(bench):
     [
         ("regions.bed", "one\t499\t500\none\t900\t950\n", [500]),
         ("peaks.narrowPeak", "track name=p\none\t500\t900\t.\t0\t.\t1\t1\t1\t5\n", [900]),
+        ("untidy.bed", "two\t0\t9\none\t890\t910\nother\t0\t9\none\t0\t1000\none\t5\t5\n", [500, 900]),
         ("none.bed", "", []),
     ],
 )
 def test_calls_are_kept_to_the_regions_of_any_bed(bench, name, text, positions):
     calls = steps.bcftools_call(bench.aligned(), bench.ref, lg.intervals(bench.write(name, text)))
-    assert list(genotypes(bench.run(calls))) == positions
+    assert printed("bcftools", "query", "-f", "%POS\n", bench.run(calls)) == list(map(str, positions))
     assert (bench.folder / name).read_text() == text
+
+
+def test_calls_made_in_parts_and_gathered_are_those_of_the_whole(bench):
+    gathered, whole = bench.run(_scattered(bench), steps.bcftools_call.named("whole")(bench.aligned(), bench.ref))
+    assert printed("bcftools", "view", "-H", gathered) == printed("bcftools", "view", "-H", whole)
 
 
 def test_an_alignment_with_no_read_group_is_called_under_its_declared_name(bench):
@@ -337,6 +367,17 @@ def test_a_consensus_is_unknown_where_nothing_was_read(bench):
     assert found["two"] == "N" * 500
     assert found["one"][0] == found["one"][-1] == "N"
     assert found["one"][300:1700] == PLANTED[300:1700]
+
+
+def test_a_consensus_counts_only_the_reads_of_its_sample_that_a_caller_would_use(bench):
+    sam = bench.sam("x", ["ID:1 SM:x"], 101, 201, 301)  # its header lacks the second contig
+    *header, good, stray, poor = sam.read_text().splitlines(keepends=True)
+    sam.write_text("".join([*header, good, stray.replace("\t0\t", "\t73\t", 1), poor.replace("I" * 50, "#" * 50)]))
+    calls = bench.vcf("xy")
+    found = sequences(bench.run(steps.bcftools_consensus(calls, bench.ref, lg.alignment(sam), 1)))
+    assert found == {"one": "N" * 100 + GENOME["one"][100:150] + "N" * 1850, "two": "N" * 500}
+    both = lg.alignment(bench.sam("both", ["ID:1 SM:x", "ID:2 SM:y"], 101))
+    assert "several samples" in bench.failure(steps.bcftools_consensus(calls, bench.ref, both, sample="y"))
 
 
 def test_a_consensus_follows_one_sample_and_masks_what_is_in_doubt(bench):
