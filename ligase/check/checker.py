@@ -99,9 +99,16 @@ class Checker:
             if isinstance(entry, Known) and name != "reference"
         }
         if source.kind in LISTS and source in self._evidence:
-            column = column_of(source, self._evidence[source][0].facts)
-            known["column"] = column.name if column else ""
+            known["column"] = (self.column(source) or ("",))[0]
         return known
+
+    def column(self, source: Source) -> tuple[str, int] | None:
+        """The heading of a list's identifiers' column and its number from 1, if its file has been read and shows it."""
+        if source.kind not in LISTS or source not in self._evidence:
+            return None
+        facts = self._evidence[source][0].facts
+        column = column_of(source, facts)
+        return column and (column.name, facts.columns.index(column) + 1)
 
     def _profile(self, source: Source) -> Profile:
         if (profile := self._profiles.get(source)) is not None:

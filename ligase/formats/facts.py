@@ -107,6 +107,8 @@ class Facts(NamedTuple):
     """The dimensions that a list gives on lines above its header."""
     sources: tuple[str, ...] = ()
     """All that a knowledge graph names."""
+    unsorted_rows: int = 0
+    """How many of a set's last lines are to be sorted for a step: none if they are in order, or cannot be moved."""
 
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults, in types that JSON holds."""

@@ -27,6 +27,13 @@ class Graph(NamedTuple):
     edges: list[str]
     sources: set[str]
     dropped: list[str]
+    edges_key: str
+
+    def as_json(self) -> bytes:
+        """With a line for each node and edge."""
+        parts = (("nodes", self.nodes), (self.edges_key, self.edges))
+        members = [self.about[1:-1], *(f'"{name}":[\n' + ",\n".join(records) + "\n]" for name, records in parts)]
+        return ("{" + ",\n".join(filter(None, members)) + "}\n").encode()
 
 
 def parse(data: bytes) -> Graph:
@@ -42,7 +49,7 @@ def parse(data: bytes) -> Graph:
         about = _record({name: value for name, value in top.items() if name not in dropped}, sources)
     except (ValueError, RecursionError) as error:
         raise Malformed(f"it is not a graph in JSON: {error}" if data.strip() else "it is empty") from None
-    return Graph(about, nodes, edges, sources, dropped)
+    return Graph(about, nodes, edges, sources, dropped, parts[1])
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -91,5 +98,6 @@ def read(sources: Sequence[Source], reading: Reading) -> Facts:
     reading.meaning.append(("about", graph.about.encode()))
     for label, records in (("nodes", graph.nodes), ("edges", graph.edges)):
         reading.meaning.append((label, blake3("\n".join(records).encode()).digest()))
+    reading.layout.append(("aside", graph.edges_key.encode()))
     reading.notes += (Note("volatile-field", name) for name in graph.dropped)
     return Facts(sources=tuple(sorted(graph.sources)))

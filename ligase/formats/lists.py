@@ -58,13 +58,40 @@ def read(kind: str, sources: Sequence[Source], reading: Reading) -> Facts:
     # A bare list is the same list under any heading, or none.
     reading.meaning.append(("columns", "\t".join(found.header).encode() if len(found.header) > 1 else b""))
     reading.meaning.append(("rows", _folded(kind, rows.respell(found.body))))
+    unsorted_rows = 0
     if reading.options.surveying:
-        top, _, rest = data.partition(b"\n")
-        ended = rest.endswith(b"\n") or not rest
-        reading.layout += [("aside", top), ("aside", _folded(kind, rest) if ended else blake3(rest).digest())]
+        handed = data if kind in RANKED else _as_handed(kind, data, found, reading.options.format)
+        unsorted_rows = 0 if handed == data else reading.records
+        reading.layout.append(("aside", blake3(handed).digest()))
     columns = surveyed(found, FAMILIES[kind], counting=reading.options.surveying)
     reading.notes += eaten([each for each in columns if each.candidate])  # the others may be true dates
-    return Facts(columns=columns, stated=stated)
+    return Facts(columns=columns, stated=stated, unsorted_rows=unsorted_rows)
+
+
+def with_rows_sorted(data: bytes, count: int) -> bytes:
+    """The text, with the last `count` lines before any blank ones in the order of their bytes."""
+    text = data.rstrip(b"\r\n")
+    newline = b"\r\n" if table.first_lines(data, 1).endswith(b"\r\n") else b"\n"
+    above = table.first_lines(text, text.count(b"\n") + 1 - count)
+    return above + rows.Lines(text[len(above) :] + newline).sorted().removesuffix(newline) + data[len(text) :]
+
+
+def _as_handed(kind: str, data: bytes, found: Listing, format: str | None) -> bytes:
+    """A set with its rows sorted, unless it would then be read as another table."""
+    if not found.body or b"\0" in data:  # a workbook, or UTF-16
+        return data
+    handed = with_rows_sorted(data, found.body.count(b"\n"))
+    if handed == data or format == listing.CLEAN:
+        return handed
+    try:
+        again = parse(kind, "the table", handed, format)
+    except InputError:
+        return data
+    one, other = (
+        (each.header, each.stated, listing.candidates(each, FAMILIES[kind]), rows.Lines(each.body).sorted())
+        for each in (found, again)
+    )
+    return handed if one == other else data
 
 
 def _folded(kind: str, lines: bytes) -> bytes:

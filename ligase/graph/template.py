@@ -8,6 +8,7 @@ A placeholder is a name and its attributes:
 | `{out.FIELD}`, `{out.FIELD.r1}` | one of several outputs |
 | `{x}`, `{x.path}`, `{x.r1}`, `{x.r2}` | an input's files: a word a mate, a word an item, none where it is None |
 | `{x.sample}`, `{x.meta.COLUMN}` | its sample or a column of its sheet; for a list, a word an item |
+| `{x.column}`, `{x.column_number}` | the heading of a set's or a ranking's identifiers; that column's place, from 1 |
 | `{x.list}` | a file that names a list's files |
 | `{p}`, `{p.ATTRIBUTE}` | a parameter |
 """
@@ -18,12 +19,16 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ligase.dimensions.values import nearest
+from ligase.dimensions.values import LISTS, nearest
 from ligase.errors import StepDefinitionError
 from ligase.graph.signature import Signature
 
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 _MATES = (("r1",), ("r2",))
+
+OF_COLUMN = ("column", "column_number")
+DESCRIBING = frozenset((name,) for name in ("sample", "meta", *OF_COLUMN))
+"""The first attributes of the placeholders that tell of an input, and are not its files."""
 
 
 class Placeholder(NamedTuple):
@@ -73,6 +78,7 @@ def _fault(placeholder: Placeholder, signature: Signature) -> str | None:
     elif name in signature.inputs:
         spec = signature.inputs[name]
         known = ["path", "sample", *(["r1", "r2"] if "Reads" in spec.kinds else []), *(["list"] if spec.many else [])]
+        known += OF_COLUMN if LISTS.issuperset(spec.kinds) else ()
         if attributes and ".".join(attributes) not in known and not (attributes[0] == "meta" and len(attributes) == 2):
             return f"names nothing. `{name}` has .{', .'.join(known)} and .meta.COLUMN."
     elif name not in signature.params:
