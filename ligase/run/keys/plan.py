@@ -13,7 +13,7 @@ from ligase import tools
 from ligase.errors import InputError, StepDefinitionError
 from ligase.graph.recipes import Shell
 from ligase.graph.steps import Step
-from ligase.graph.template import Placeholder
+from ligase.graph.template import DESCRIBING, Placeholder
 from ligase.run.command.environment import Environment
 from ligase.run.command.render import Template
 from ligase.run.command.syntax import SLOT, Word
@@ -111,7 +111,7 @@ class Plan:
 
 def names_files(slot: Placeholder, step: Step[..., Any]) -> bool:
     """Whether a placeholder stands for staged files, and not for a sample, a column or a parameter."""
-    return slot.name == "out" or (slot.name in step.inputs and slot.attributes[:1] not in (("sample",), ("meta",)))
+    return slot.name == "out" or (slot.name in step.inputs and slot.attributes[:1] not in DESCRIBING)
 
 
 def _refuse_leaving(template: Template, project: str) -> None:

@@ -15,7 +15,7 @@ from ligase.errors import LigaseError, StepDefinitionError
 from ligase.graph.nodes import Node
 from ligase.graph.recipes import Shell, Write
 from ligase.graph.signature import InputSpec
-from ligase.graph.template import Placeholder, output_of
+from ligase.graph.template import OF_COLUMN, Placeholder, output_of
 from ligase.kinds.datasets import KINDS
 from ligase.kinds.scans import scan_of
 from ligase.run.command import environment, staging
@@ -278,7 +278,18 @@ def _value(slot: Placeholder, params: Mapping[str, Any], inputs: Inputs) -> obje
         return reduce(getattr, attributes, params[name])
     if attributes == ("sample",):
         return [given.sample for given in _givens(inputs.get(name))]
+    if attributes[0] in OF_COLUMN:
+        return [_column(given, slot)[OF_COLUMN.index(attributes[0])] for given in _givens(inputs.get(name))]
     return [(given.meta or {}).get(attributes[1]) for given in _givens(inputs.get(name))]
+
+
+def _column(given: Given, slot: Placeholder) -> tuple[str, int]:
+    if given.column is None:
+        raise StepDefinitionError(
+            f"`{slot}` is not known: no one column is clearly the identifiers. "
+            "Name it in the step that makes the list, with lg.Gives(column=...)."
+        )
+    return given.column
 
 
 def _mate(names: Words, attributes: tuple[str, ...]) -> Words:
