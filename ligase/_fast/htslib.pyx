@@ -1,6 +1,6 @@
 """Has pysam's htslib copy alignments from standard input to standard output, as a BAM that is not in BGZF blocks.
 
-`samtools view -u` does the same in stored blocks, whose copies and checksums take a sixth of a CRAM's decoding time.
+`samtools view -u` does the same in stored blocks, whose copies and checksums are wasted on a socket.
 Nothing is linked: the functions are found when they are needed. All are public, and are given only pointers that they
 made themselves, so no structure's layout matters.
 """

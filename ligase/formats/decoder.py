@@ -6,6 +6,7 @@ decoder.py FORMAT THREADS [REFERENCE]
 import os
 import signal
 import sys
+from pathlib import Path
 
 
 def main(format: str, threads: str, reference: str = "") -> None:
@@ -20,6 +21,7 @@ def main(format: str, threads: str, reference: str = "") -> None:
 
 
 def _alignments(threads: int, reference: str) -> str | None:
+    sys.path.insert(0, str(Path(__file__).parents[2]))  # the parent's Ligase, however that was found
     from ligase._fast.htslib import copy_alignments
 
     return copy_alignments(threads, os.fsencode(reference))

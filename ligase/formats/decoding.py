@@ -1,5 +1,7 @@
 """Has htslib decode a SAM, CRAM or BCF, in a child process whose output the kernels read as a BAM or a VCF.
 
+Of a plain SAM or BCF it decodes only the opening: see `plain`.
+
 A child, because pysam in this process would hang on a pipe, hold the GIL, and give some warnings only once. htslib is
 no validator: it repairs what it can and carries on, so anything that it warns about makes the file unparsed here.
 """

@@ -79,7 +79,7 @@ def _bcf_header(written: bytes, decoded: Source) -> tuple[Header, int]:
     for line in written[9:].rstrip(b"\0").removesuffix(b"\n").split(b"\n"):
         if numbered := _NUMBERED.fullmatch(line):
             start, kind, name, number = numbered.groups()
-            (contigs if kind == b"contig" else keys).add(name, number and int(number))
+            (contigs if kind == b"contig" else keys).add(name, int(number) if number else None)
             line = start + b">"
         elif line.startswith((b"##contig=", b"##FILTER=", b"##INFO=", b"##FORMAT=")):
             raise NotPlain
