@@ -10,7 +10,8 @@ from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 _INORGANIC = """
-    [Li+] [Na+] [K+] [Rb+] [Cs+] [Mg+2] [Ca+2] [Sr+2] [Ba+2] [Li] [Na] [K] [Mg] [Ca] [LiH] [NaH] [KH] [MgH2] [CaH2]
+    [Li+] [Na+] [K+] [Rb+] [Cs+] [Mg+2] [Ca+2] [Sr+2] [Ba+2] [Ra+2]
+    [Li] [Na] [K] [Mg] [Ca] [LiH] [NaH] [KH] [MgH2] [CaH2]
     [H+] [HH] O N F Cl Br I O[N+](=O)[O-] OP(=O)(O)O OS(=O)(=O)O OS(=O)(=O)N OCl(=O)(=O)=O OC(=O)O
     F[B-](F)(F)F F[P-](F)(F)(F)(F)F
 """
@@ -56,7 +57,8 @@ _ORGANIC = {
     "acetone": "CC(C)=O",
     "dimethyl sulfoxide": "CS(C)=O",
 }
-_IONIC = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba;+0]-[#7,#8,#16,F,Cl,Br,I;!R]")
+# A metal that is bound to carbon, as in a Grignard reagent, is no counter-ion.
+_IONIC = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba,Ra;+0;!$(*[#6])]-[#7,#8,#16,F,Cl,Br,I;!R]")
 # The transition metals, the lanthanides and actinides, and the metals of groups 13 to 15.
 _METALS = (13, *range(21, 32), *range(39, 52), *range(57, 85), *range(89, 104))
 _COMPLEXING = Chem.MolFromSmarts(f"[{','.join(f'#{number}' for number in _METALS)}]")

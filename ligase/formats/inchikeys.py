@@ -17,7 +17,7 @@ from ligase.formats.listing import MISSING, Listing
 from ligase.formats.molecules import structure_columns
 from ligase.notes import Note
 
-VERSION = "1"
+VERSION = "2"
 """Moves with these rules, so that a remembered verdict is not used."""
 
 _TOLERATED = 0.2  # of the keys. More than this are not a library's few metal compounds
@@ -25,6 +25,8 @@ _NON_METALS = frozenset(["H", "D", "T", "B", "C", "N", "O", "F", "Si", "P", "S",
 _COUNTER_IONS = frozenset(["Li", "Na", "K", "Mg", "Ca"])
 _SHORT = re.compile(rb"A-[B-M]\n")
 _LENGTH = 27
+_IF_HONEST = " If they are compounds of a metal, whose keys can end so, add a column of their SMILES or InChIs."
+_SMILES_ATOM = re.compile(r"\[\d*([A-Z][a-z]?|c)[^\]]*\]|(C(?!l)|c)")
 
 
 def examine(shown: str, table: Listing, column: str, operations: Collection[str]) -> list[Note]:
@@ -42,8 +44,8 @@ def examine(shown: str, table: Listing, column: str, operations: Collection[str]
     # One proton short is what an acid's salt leaves. Platinum's drugs are two short.
     anions = [row for row in doubtful if keys[row].endswith("M")]
     if len(anions) > _TOLERATED * total:
-        why = f"as are {len(anions):,} of its {total:,} keys, with no column of structures to show a metal in them"
-        raise _refusal(shown, keys, anions[0], why)
+        why = f"as are {len(anions):,} of its {total:,} keys, and no structure shows a metal's complex among them"
+        raise _refusal(shown, keys, anions[0], why, _IF_HONEST)
     names = abridge((keys[row] for row in doubtful), 20)
     return [Note("keys-short-of-protons", f"{shown} has {names}")] if doubtful else []
 
@@ -60,23 +62,26 @@ def _unexplained(shown: str, table: Listing, keys: Sequence[str]) -> list[int]:
             raise _refusal(shown, keys, row, f"and the same compound is also there as {neutral}")
         if structures is None or structures[row] in MISSING:
             doubtful.append(row)
-        elif not (metals := _elements(structures[row]) - _NON_METALS):
+            continue
+        elements = _elements(structures[row])
+        if not (metals := elements - _NON_METALS):
             raise _refusal(shown, keys, row, "and its structure has no metal to account for that")
-        elif metals <= _COUNTER_IONS:
+        if metals <= _COUNTER_IONS and "C" in elements:  # with no carbon, as sodium fluoride, it has no other parent
             doubtful.append(row)
     return doubtful
 
 
 def _elements(structure: str) -> set[str]:
-    """Those of an InChI's formula, or those that a SMILES has in brackets, as it has every metal."""
+    """Those of an InChI's formula, or a SMILES's carbon and what it has in brackets, as it has any metal."""
     if structure.startswith("InChI="):
         return set(re.findall(r"[A-Z][a-z]?", structure.partition("/")[2].partition("/")[0]))
-    return set(re.findall(r"\[\d*([A-Z][a-z]?)", structure))
+    return {(bracketed or bare).capitalize() for bracketed, bare in _SMILES_ATOM.findall(structure)}
 
 
-def _refusal(shown: str, keys: Sequence[str], row: int, why: str) -> InputError:
+def _refusal(shown: str, keys: Sequence[str], row: int, why: str, otherwise: str = "") -> InputError:
     return InputError(
-        f"{shown} is declared charge-neutralised, and its keys refute that. In data row {row + 1}, {keys[row]} ends in "
+        f"{shown} is declared charge-neutralised, and its keys belie that. In data row {row + 1}, {keys[row]} ends in "
         f"-{keys[row][-1]}: it is short of protons, {why}. It would not match the neutral compound. "
         'Declare representation="InChIKey, salt-stripped", or pass the structures through lg.chem.standardize.'
+        + otherwise
     )

@@ -22,6 +22,7 @@ SHAPES = {
 """In the order in which they are preferred as a table's identifiers."""
 
 _HEADINGS = {INCHIKEY: "inchikey", SMILES: "smiles", INCHI: "inchi"}
+_ONLY_A_HEADING = re.compile(r"(?i)([a-z]+[_. ]?)?(smiles|inchi([_. ]?key)?)")
 _SAMPLED = 100
 _STRUCTURE = "|".join(SHAPES[name].pattern for name in (INCHI, SMILES))
 # A structure, then perhaps a name. In an InChI, commas and semicolons separate nothing.
@@ -89,4 +90,4 @@ def _holds(line: str) -> bool:
     return bool(line) and not line.startswith("#")
 
 
-COMPOUNDS = Family(_is_candidate, _survey, ("representation",), _prepared, by_name=False)
+COMPOUNDS = Family(_is_candidate, _survey, ("representation",), _prepared, by_name=False, heading=_ONLY_A_HEADING)

@@ -66,6 +66,8 @@ def test_a_permanent_cation_is_kept_and_noticed():
         ("C[NH+](C)CCc1ccccn1.[O-]C(=O)/C=C\\C(=O)O", "CN(C)CCc1ccccn1"),
         ("C[N+](C)(C)CC(=O)O.[Cl-]", "C[N+](C)(C)CC(=O)[O-]"),
         ("[Na+].[BH4-]", "[BH4-]"),
+        ("CC[Mg]Br", "CC[Mg]Br"),
+        ("[223Ra+2].[Cl-].[Cl-]", "[223Ra+2].[Cl-].[Cl-]"),
         ("[Li+].[Li+].[O-]C([O-])=O", "[Li+].[Li+].[O-]C([O-])=O"),
     ],
 )

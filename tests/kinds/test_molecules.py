@@ -71,6 +71,8 @@ def test_a_real_table_is_named_by_the_column_that_its_representation_says(data):
         ([ASPIRIN], "InChIKey, desalted", "four operations"),
         (["# representation: InChIKey, desalted", "inchikey", ASPIRIN], None, "four operations"),
         ([ANION, NEUTRAL[0]], PARENTS, f"row 1, {ANION} ends in -M"),
+        ([METHYLMERCURY], PARENTS, "compounds of a metal.* add a column of their SMILES"),
+        (["inchikey,smiles", f"{ANION},CC(=O)Oc1ccccc1C(=O)[O-].[Na+]"], PARENTS, "1 of its 1 keys"),
         ([*NEUTRAL, ASPIRIN, ANION], PARENTS, f"row 7, {ANION} .* also there as {ASPIRIN}"),
         (["inchikey,smiles", *(f"{key},CCO" for key in NEUTRAL), f"{ANION},CC([O-])=O"], PARENTS, "row 6.* no metal"),
     ],
@@ -88,6 +90,7 @@ def test_a_table_that_is_ambiguous_or_refutes_its_declaration_is_refused(lines, 
         ([CISPLATIN], PARENTS, ["keys-short-of-protons"]),
         ([*NEUTRAL, METHYLMERCURY], PARENTS, ["keys-short-of-protons"]),
         (["inchikey,smiles", f"{METHYLMERCURY},C[Hg]Cl"], PARENTS, []),
+        (["inchikey,smiles", "FAPWRFPIFSIZLT-UHFFFAOYSA-M,[Na+].[Cl-]"], PARENTS, []),
         ([SODIUM_SALT], "InChIKey, charge-neutralised", []),
         ([ANION, *NEUTRAL], "InChIKey, salt-stripped", []),
         (NEUTRAL, "InChIKey, salt-stripped", ["keys-all-neutral"]),
@@ -161,3 +164,9 @@ def test_the_digest_is_frozen_and_is_what_the_manual_says(kind):
     parts = [*map(str.encode, texts), blake3(body).digest()]
     model = blake3(b"".join(struct.pack("<Q", len(part)) + part for part in parts)).hexdigest()
     assert lg.hash(name, kind=kind).canonical == model == GOLDEN[kind]
+
+
+def test_a_heading_over_the_headings_is_passed_over():
+    hits = lg.molecule_ranking(saved("Details,,Values", "name,Canonical SMILES,score", "a,CCO,9", "b,CCN,8"))
+    assert (hits.column, hits.identifiers()) == ("Canonical SMILES", ["CCO", "CCN"])
+    assert codes(hits) == ["table-starts-below"]
