@@ -57,7 +57,7 @@ class StepPlan:
         self.versions = {f"tool:{name}": found.ingredients[f"tool:{name}"] for name, found in declared.items()}
         """These outrank what is found of the same programs where a script mentions them."""
         if env:
-            self.found.ingredients["env"] = digest(env.specification, sorted(env.packages.items()))
+            self.found.ingredients["env"] = env.digest
             self.context |= {f"env package:{name}": version for name, version in env.packages.items()}
 
 
