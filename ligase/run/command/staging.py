@@ -32,6 +32,8 @@ class Given(NamedTuple):
     """As the checker describes them. Only a Python step's key holds them."""
     reference: Scan | None = None
     """A CRAM's reference."""
+    column: tuple[str, int] | None = ("", 0)
+    """Of a list's identifiers, the heading and the number from 1. None where that cannot be told."""
 
 
 Inputs = Mapping[str, Given | tuple[Given | None, ...] | None]

@@ -16,9 +16,11 @@ class Placed(NamedTuple):
     """One file of a step's folder."""
 
     name: str
-    how: Literal["link", "copy", "index", "folder", "join", "join gzipped"]
+    how: Literal["link", "copy", "index", "folder", "join", "join gzipped", "set", "graph"]
     """`copy` is for a file that the step names, which is linked after all if it is large."""
     sources: tuple[str, ...]
+    rows: int = 0
+    """How many of a set's last lines to sort."""
 
 
 class Watched(NamedTuple):

@@ -107,7 +107,7 @@ def write(path: str, text: str, *, overwriting: bool = False) -> None:
 
 
 def _place(placed: Placed, link: Callable[[str, str], None]) -> None:
-    name, how, sources = placed
+    name, how, sources, rows = placed
     if how == "link":
         link(sources[0], name)
     elif how == "copy":
@@ -117,6 +117,10 @@ def _place(placed: Placed, link: Callable[[str, str], None]) -> None:
         shutil.copyfile(sources[0], name)
     elif how == "folder":
         os.makedirs(name, exist_ok=True)
+    elif how in ("set", "graph"):
+        from ligase.formats import unordered  # here, so that other steps do not wait for the table reader
+
+        unordered.write(sources[0], name, rows if how == "set" else None)
     else:
         _join(name, sources, gzipped=how == "join gzipped")
 
