@@ -36,6 +36,9 @@ class Backend(Protocol):
     def write(self, path: str, chunks: Iterable[bytes], size: int) -> None:
         """Write whole or not at all, over whatever is there. `size` need only be about right."""
 
+    def delete(self, path: str) -> None:
+        """Whether or not it is there."""
+
     def sizes(self, prefix: str) -> Iterator[int]:
         """Of everything beneath a prefix."""
 

@@ -10,7 +10,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -111,6 +111,10 @@ class Bucket:
                 client.put(path, b"".join(chunks), use_multipart=False)
             else:
                 client.put(path, iter(chunks), chunk_size=max(_PART, size // _MOST_PARTS), max_concurrency=4)
+
+    def delete(self, path: str) -> None:
+        with self._faults(), suppress(FileNotFoundError):
+            self._client(_ASKING).delete(path)
 
     def sizes(self, prefix: str) -> Iterator[int]:
         with self._faults():

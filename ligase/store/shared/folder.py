@@ -74,6 +74,10 @@ class Folder:
         with self._faults(), self._staged(target, chunks) as partial:
             os.rename(partial, target)
 
+    def delete(self, path: str) -> None:
+        with self._faults(), suppress(FileNotFoundError):
+            os.unlink(f"{self._root}/{path}")
+
     def sizes(self, prefix: str) -> Iterator[int]:
         for parent, _, names in os.walk(f"{self._root}/{prefix}"):
             with self._faults():
