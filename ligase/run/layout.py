@@ -82,6 +82,8 @@ class Layout:
                 placed += [
                     Placed(n, "join gzipped" if gzipped else "join", f) for n, f in zip(names, lanes, strict=True)
                 ]
+            elif not node.step.inputs[parameter].exact and (ordered := self._in_order(source, names[0], files)):
+                placed.append(ordered)
             else:
                 placed += [
                     Placed(name.rstrip("/"), "link", (each.path,)) for name, each in zip(names, files, strict=True)
@@ -127,6 +129,14 @@ class Layout:
         call = calls.prepare(node, inputs, outputs, cores)
         call.arguments.update(task.params)
         return call
+
+    def _in_order(self, source: Source, name: str, files: list[Watched]) -> Placed | None:
+        """The order of a set or a graph is in no key, so a step is never shown it."""
+        scan = self._values[source].scans[0]
+        if source.kind == "KnowledgeGraph" and scan.form == "canonical":
+            return Placed(name, "graph", (files[0].path,))
+        rows = scan.facts.unsorted_rows
+        return Placed(name, "set", (files[0].path,), rows) if rows else None
 
     def _indexed(self, source: Source, name: str, files: list[Watched]) -> list[Placed]:
         value = self._values[source]

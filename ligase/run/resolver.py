@@ -148,6 +148,7 @@ class Resolver:
             source.meta,
             self.checker.describe(source) if python else None,
             self.values[value.reference].scans[0] if value.reference in self.values else None,
+            self.checker.column(source),
         )
 
 
