@@ -335,7 +335,7 @@ def test_status_shows_the_store_and_which_backends_there_are(project, store, cap
     assert main(["store", "status", "--store", "s3://lab", "--cache", "none", "--json"]) == 1
     told = json.loads(capsys.readouterr().out)["shared"]
     assert told["backends"] == {"folder": True, "s3": False, "gs": False, "az": False}
-    assert "ligase[remote-store]" in told["trouble"]
+    assert "pip install obstore" in told["trouble"]
 
 
 def test_push_sends_what_ran_before_there_was_a_store_and_skips_what_is_gone(project, colleague, store, capsys):

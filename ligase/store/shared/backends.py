@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from ligase.errors import UsageError
 
 BUCKETS = ("s3", "gs", "az")
-INSTALL = "pip install 'ligase[remote-store]'"
+INSTALL = "pip install obstore"
 CHUNK = 1 << 20
 SMALL = 1 << 18
 """No more than this is sent in one request with a short time limit, and without asking whether it is there."""
