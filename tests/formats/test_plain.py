@@ -108,7 +108,7 @@ def test_public_sams_are_read_alike_and_the_ordinary_ones_are_plain(data):
 def test_the_bcfs_of_public_vcfs_are_read_alike_and_are_plain(data, needs, tmp_path):
     needs("bcftools")
     vcfs = sorted(path for path in (data / "formats/vcf/valid").rglob("*.vcf*") if path.suffix in (".vcf", ".gz"))
-    bcfs = {tmp_path / f"{number}-{vcf.name}.bcf": vcf for number, vcf in enumerate(vcfs[:: 1 if THOROUGH else 3])}
+    bcfs = {tmp_path / f"{number}-{vcf.name}.bcf": vcf for number, vcf in enumerate(vcfs)}
     commands = {bcf: ["bcftools", "view", "-Ob", "-o", bcf, vcf] for bcf, vcf in bcfs.items()}
     made = [bcf for bcf, command in commands.items() if not subprocess.run(command, capture_output=True).returncode]
     assert {path.name for path in left_to_htslib(made)} == set()
