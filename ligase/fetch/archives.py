@@ -21,6 +21,7 @@ from ligase import settings
 from ligase.dimensions.values import nearest
 from ligase.errors import UsageError
 from ligase.fetch import requests
+from ligase.fetch import secrets as secrecy
 from ligase.fetch.errors import FetchError, Passing
 from ligase.fetch.requests import Request, Secrets
 from ligase.kinds.sheets import RUN
@@ -78,10 +79,16 @@ class Source(NamedTuple):
     """What a file of it would be called, which may name a sample."""
     interval: float
     list: Callable[[Client], Listing]
+    asked: Sequence[Request] = ()
+    """The requests, where the user wrote them."""
 
 
 def parse(
-    locator: object, kind: str, headers: Mapping[str, str | None] | None = None, secrets: Secrets = None
+    locator: object,
+    kind: str,
+    headers: Mapping[str, str | None] | None = None,
+    secrets: Secrets = None,
+    account: str | None = None,
 ) -> Source:
     """`locator` is one, or the URLs of two mates."""
     many: list[Any] = list(locator) if isinstance(locator, list | tuple) else [locator]
@@ -92,12 +99,12 @@ def parse(
     if scheme == "sra" and len(many) == 2:
         raise UsageError("a run gives both its mates. Name it once.")
     if scheme in ("http", "https") or len(many) == 2:
-        return _urls([requests.build(each.strip(), headers=headers, secrets=secrets) for each in many], kind)
+        return _urls([requests.build(each.strip(), None, None, headers, secrets, account) for each in many], kind)
     if scheme not in _ARCHIVES:
         what = f"`{scheme[:20]}:` is not a scheme" if re.fullmatch(r"\w+", scheme) else "the locator has no scheme"
         raise UsageError(f"{what}, and none is guessed. Write {_SCHEMES}.")
-    if headers or secrets:
-        raise UsageError(f"headers= and secrets= are for URLs, not for `{scheme}:`. NCBI's key goes in NCBI_API_KEY.")
+    if headers or secrets or account:
+        raise UsageError("account=, headers= and secrets= are for URLs alone. NCBI's key goes in NCBI_API_KEY.")
     read, kinds = _ARCHIVES[scheme]
     if kind not in kinds:
         raise UsageError(f"`{scheme}:` gives {' or '.join(kinds)}, not {kind}.")
@@ -134,7 +141,7 @@ def _base(archive: str) -> str:
 def _urls(asked: Sequence[Request], kind: str) -> Source:
     files = [Wanted(each, unquote(urlsplit(each.shown).path.rpartition("/")[2]) or "download") for each in asked]
     locator, key = " ".join(each.shown for each in asked), _key(kind, *(each.key for each in asked))
-    return Source(locator, key, files[0].name, interval_for(asked[0]), lambda _: Listing(files))
+    return Source(locator, key, files[0].name, interval_for(asked[0]), lambda _: Listing(files), asked)
 
 
 def _sra(accession: str, kind: str) -> Source:
@@ -203,7 +210,8 @@ def _ena_url(listed: str) -> str:
 def _ncbi(text: str, kind: str) -> Source:
     if not re.fullmatch(r"[A-Z]{1,6}_?[A-Z]{0,6}\d+(\.\d+)?", accession := text.upper()):
         raise UsageError(f"ncbi:{text[:40]} is not one nucleotide accession, such as ncbi:K03455.1.")
-    key = os.environ.get("NCBI_API_KEY")
+    if key := os.environ.get("NCBI_API_KEY", "").strip():
+        secrecy.remember({key: "api_key"})  # now, for a pipeline may set it, and a warm cache builds no request
 
     def listing(_: Client) -> Listing:
         params = {"db": "nuccore", "id": accession, "rettype": "fasta", "retmode": "text", "tool": "ligase"}

@@ -1,56 +1,81 @@
 """Streams a file to disk, resuming where that is safe.
 
-Bytes go to `partial/`, and a file is given its name, the hash of its bytes, only once it is whole. A part is resumed
-only if a splice of two versions would be caught: by the archive's MD5, or by `If-Range`. Hashing and writing have
-threads of their own, so the slowest of the four sets the pace, and not their sum.
+Bytes go to `partial/`, and a file is given its name, the hash of its bytes, only once it has its full length. A part is
+resumed only if a splice of two versions would be caught: by the archive's MD5, or by `If-Range`. Writing and the MD5
+have threads of their own. Where the network outran the MD5, the caller waits for it before recording the file.
 """
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 from urllib3 import BaseHTTPResponse
 
 from ligase.errors import Cancelled
 from ligase.fetch.archives import Wanted
+from ligase.fetch.checksum import Checksum
 from ligase.fetch.errors import FetchError, Passing, Refused
 from ligase.fetch.http import Client, excerpt
 from ligase.fetch.progress import Meter
 
 _PIECE = 1 << 20
 _IN_FLIGHT = 8
+_WORTH_OVERLAPPING = 32 << 20
 _PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
-def download(wanted: Wanted, folder: Path, parts: Path, client: Client, meter: Meter) -> str:
-    """Returns the file's name in `folder`. The caller holds a lock that keeps others from the same download."""
+class Care(NamedTuple):
+    """How sure a download must be before it returns."""
+
+    patient: bool
+    """It waits for the MD5, however far behind that is."""
+    pinned: bool
+    """A digest will show whether the file is whole."""
+
+
+class Arrival(NamedTuple):
+    name: str
+    listed: str | None = None
+    found: Future[str] | None = None
+    """An MD5 that is still being worked out."""
+
+    def is_sound(self) -> bool:
+        return self.found is None or self.found.result() == self.listed
+
+
+def download(wanted: Wanted, folder: Path, parts: Path, client: Client, meter: Meter, care: Care) -> Arrival:
+    """Puts the file in `folder`. The caller holds a lock that keeps others from the same download."""
     parts.mkdir(parents=True, exist_ok=True)
-    transfer = _Transfer(wanted, parts, client, meter)
-    name = client.persist(wanted.request, transfer.attempt) + wanted.suffix
-    transfer.part.chmod(0o444)
-    transfer.part.replace(folder / name)
+    transfer = _Transfer(wanted, parts, client, meter, care)
+    try:
+        arrival = client.persist(wanted.request, transfer.attempt)
+        transfer.part.chmod(0o444)
+        transfer.part.replace(folder / arrival.name)
+    finally:
+        transfer.drop_checksum()
     transfer.discard()
-    return name
+    return arrival
 
 
 class _Transfer:
-    def __init__(self, wanted: Wanted, folder: Path, client: Client, meter: Meter) -> None:
+    def __init__(self, wanted: Wanted, folder: Path, client: Client, meter: Meter, care: Care) -> None:
         self.part = folder / f"{wanted.part}.part"
         self._validator = self.part.with_suffix(".version")
-        self._wanted, self._client, self._meter = wanted, client, meter
+        self._wanted, self._client, self._meter, self._care = wanted, client, meter, care
         self._furthest = 0
+        self._checksum: Checksum | None = None
+        self._has_no_end = False
+        self._lengths: list[int] = []
         self._start_again()
 
-    def attempt(self) -> str:
+    def attempt(self) -> Arrival:
         try:
             self._receive()
         except Passing as fault:
@@ -59,18 +84,24 @@ class _Transfer:
             raise
         try:
             self._check()
+            return self._with_md5(self._blake3.hexdigest() + self._wanted.suffix)
         except (Passing, FetchError):
             self.discard()
             raise
-        return self._blake3.hexdigest()
 
     def discard(self) -> None:
         self.part.unlink(missing_ok=True)
         self._validator.unlink(missing_ok=True)
         self._start_again()
 
+    def drop_checksum(self) -> None:
+        if self._checksum:
+            self._checksum.abandon()
+            self._checksum = None
+
     def _start_again(self) -> None:
-        self._hashed, self._blake3, self._md5 = 0, blake3(), hashlib.md5(usedforsecurity=False)
+        self._hashed, self._blake3 = 0, blake3()
+        self.drop_checksum()
 
     def _resumable(self) -> dict[str, str] | None:
         """The headers that ask for the rest, if that is safe."""
@@ -109,10 +140,13 @@ class _Transfer:
                 self._start_again()
                 file.seek(0)
                 self._spread(iter(lambda: file.read(_PIECE), b""), None)
+            if self._wanted.md5 and not self._checksum:
+                self._checksum = Checksum(self.part)
             self._meter.begin(have, total or self._wanted.size)
             self._spread(self._pieces(response), file)
         if self._hashed < (total or 0):
             raise Passing("the reply was cut short")
+        self._has_no_end = total is None and "chunked" not in response.headers.get("transfer-encoding", "").lower()
 
     def _has_changed(self, response: BaseHTTPResponse) -> bool:
         """Some servers honour `Range` and pass over `If-Range`."""
@@ -131,17 +165,17 @@ class _Transfer:
                 file.write(piece)
             self._blake3.update(piece)
             self._hashed += len(piece)
+            if self._checksum:
+                self._checksum.grown()
 
-        lanes: list[Callable[[bytes], None]] = [keep, self._md5.update] if self._wanted.md5 else [keep]
         pending: deque[Future[None]] = deque()
-        with ExitStack() as stack:
-            threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in lanes]
+        with ThreadPoolExecutor(1) as writer:
             try:
                 for piece in pieces:
                     if self._client.cancel.is_set():
                         raise Cancelled("the download was stopped")
-                    pending.extend(thread.submit(lane, piece) for thread, lane in zip(threads, lanes, strict=True))
-                    while len(pending) > _IN_FLIGHT * len(lanes):
+                    pending.append(writer.submit(keep, piece))
+                    while len(pending) > _IN_FLIGHT:
                         pending.popleft().result()
             finally:
                 for future in pending:
@@ -157,10 +191,28 @@ class _Transfer:
             raise FetchError(f"the server sent a web page, not the file ({excerpt(start, wanted.request)})")
         if wanted.size is not None and self._hashed != wanted.size:
             raise Passing(f"{wanted.name} came with {self._hashed:,} bytes, and the archive lists {wanted.size:,}")
-        if wanted.md5 and (found := self._md5.hexdigest()) != wanted.md5:
-            raise Passing(f"{wanted.name} came with MD5 {found}, and the archive lists {wanted.md5}")
-        if not start:
+        if not (start or wanted.md5):
             raise FetchError("the server sent an empty file")
+        if self._has_no_end and not (wanted.md5 or wanted.size or self._care.pinned):
+            self._require_same_length()
+
+    def _require_same_length(self) -> None:
+        """A reply that ends only by closing looks the same when it is cut, so its greatest length must come twice."""
+        is_repeat = self._hashed == max(self._lengths, default=None)
+        self._lengths.append(self._hashed)
+        if not is_repeat:
+            raise Passing("the server states no length, and did not send its longest reply twice")
+
+    def _with_md5(self, name: str) -> Arrival:
+        checksum, self._checksum, listed = self._checksum, None, self._wanted.md5
+        if checksum is None:
+            return Arrival(name)
+        found = checksum.finish()
+        if not self._care.patient and self._hashed - checksum.done >= _WORTH_OVERLAPPING:
+            return Arrival(name, listed, found)
+        if found.result() != listed:
+            raise Passing(f"{self._wanted.name} came with MD5 {found.result()}, and the archive lists {listed}")
+        return Arrival(name)
 
 
 def _version(response: BaseHTTPResponse) -> str:

@@ -1,7 +1,8 @@
 """The remote inputs that this process has declared.
 
 A graph does not show them all: a query may only steer the pipeline's Python, and two may have one reply. A bundle needs
-every one, so a graph takes this list when it is made.
+every one, so a graph takes this list when it is made. A notebook is otherwise: most of what was asked there was only
+looked at, and may be private, so a query from a cell counts only if a step takes it or its author says so.
 """
 
 from __future__ import annotations
@@ -39,6 +40,8 @@ class Retrieval(NamedTuple):
     """A query's body."""
     paths: tuple[Path, ...] = ()
     notes: tuple[Note, ...] = ()
+    idle: bool = False
+    """It was asked from a cell or a prompt, without `publish=True`."""
 
 
 _declared: dict[str, dict[tuple[str, str], Retrieval]] = {}
@@ -52,6 +55,8 @@ def add(retrieval: Retrieval, variant: str = "") -> None:
         _untold.add((retrieval.request, retrieval.retrieved))
     elif retrieval.outcome == "replayed" and (retrieval.request, retrieval.retrieved) in _untold:
         retrieval = retrieval._replace(outcome="recorded")  # declared twice by one pipeline, and still new to it
+    if retrieval.idle and name in entries and not entries[name].idle:
+        retrieval = retrieval._replace(idle=False)  # a second look at a reply does not withdraw it
     entries[name] = retrieval
 
 

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ligase import settings
 from ligase.errors import InputError, UsageError
-from ligase.fetch import archives, journal, records, sharing
+from ligase.fetch import accounts, archives, journal, records, replies, sharing
 from ligase.fetch.archives import Source, Wanted
 from ligase.fetch.errors import FetchError, Refused, Unreachable, naming
 from ligase.fetch.journal import Outcome, Retrieval
@@ -32,6 +32,7 @@ from ligase.store import objects
 from ligase.store.provenance import Fetched
 
 if TYPE_CHECKING:
+    from ligase.fetch.download import Arrival, Care
     from ligase.fetch.http import Client
 
 Kind = TypeVar("Kind", bound=Dataset)
@@ -63,14 +64,15 @@ def remote(
     *,
     headers: Mapping[str, str | None] | None = None,
     secrets: Secrets = None,
+    account: str | None = None,
     **dimensions: Any,
 ) -> Kind:
     """A file from `sra:`, `ncbi:`, `ensembl:` or an `https:` URL, downloaded once and held to `digest`.
 
-    `dimensions` are those that the kind's loader takes. Paired `Reads` may be given as a list of two URLs. `headers`
-    and `secrets` are as for `query`.
+    `dimensions` are those that the kind's loader takes. Paired `Reads` may be given as a list of two URLs. `headers`,
+    `secrets` and `account` are as for `query`.
     """
-    wanted = order(locator, kind, digest, dimensions, headers, secrets)
+    wanted = order(locator, kind, digest, dimensions, headers, secrets, account)
     [got] = deliver([wanted])
     if isinstance(got, InputError):
         raise got
@@ -91,13 +93,14 @@ def order(
     options: Mapping[str, Any],
     headers: Mapping[str, str | None] | None = None,
     secrets: Secrets = None,
+    account: str | None = None,
 ) -> Order:
     """Refuses what can be refused before a download that may take hours."""
     name = getattr(kind, "kind", kind)
     if not isinstance(name, str) or name not in KINDS or not (load := _loader(name)):
         kinds = ", ".join(f"lg.{each}" for each in KINDS if _loader(each))
         raise UsageError(f"lg.remote takes the kind after the locator: one of {kinds}.")
-    source = archives.parse(locator, name, headers, secrets)
+    source = archives.parse(locator, name, headers, secrets, account)
     pin = None if digest is None else str(digest).strip().lower()
     if pin is not None and not re.fullmatch(r"[0-9a-f]{64}", pin):
         raise UsageError(
@@ -109,6 +112,9 @@ def order(
         if stranger := next((each for each in options if each not in takes), None):
             raise UsageError(f"a remote {name} has no {stranger}=. It takes {', '.join(takes) or 'no dimensions'}.")
         loaders.declarations(**{each: options[each] for each in _DECLARED if each in options})
+    accounts.claim(
+        source.key, source.locator, {value: name for each in source.asked for value, name in each.secrets.items()}
+    )
     return Order(source, name, pin, options)
 
 
@@ -125,9 +131,11 @@ def deliver(orders: Sequence[Order]) -> list[Delivery | InputError | None]:
     if places := [place for place, result in enumerate(results) if result is None]:
         for place, result in zip(places, _fetch_all([orders[place] for place in places]), strict=True):
             results[place] = result
-    for result in results:
+    for each, result in zip(orders, results, strict=True):
         if isinstance(result, Delivery):
             journal.add(result.retrieval, result.retrieval.digest)
+        else:
+            accounts.release(each.source.key)
     return results
 
 
@@ -194,13 +202,12 @@ def _fetch(order: Order, display: Display, cancel: threading.Event) -> Delivery:
         if not records.is_due(source.key) and (delivery := _at_hand(order, rows)):  # another has just fetched it
             return delivery
         try:
-            names, notes = _download(source, display, cancel)
+            names, notes, (dataset, digest) = _obtain(order, rows, display, cancel)
         except FetchError as error:
             if order.digest and rows and all(row.digest != order.digest for row in rows):
                 here = f"its pin is {order.digest}, and the copy here has {rows[-1].digest}"
                 raise type(error)(f"{here}. In asking for another, {error}") from None
             raise
-        dataset, digest = _admit(order, names, rows, cancel)
         row = records.new_row(source.key, source.locator, order.kind, digest, notes)._replace(files=" ".join(names))
         held = _held(rows)
         if held is None and _passes(order, None, row):
@@ -216,7 +223,32 @@ def _fetch(order: Order, display: Display, cancel: threading.Event) -> Delivery:
     return _delivery(order, dataset, row, "recorded", moved)
 
 
-def _download(source: Source, display: Display, cancel: threading.Event) -> tuple[list[str], tuple[Note, ...]]:
+def _obtain(
+    order: Order, rows: Sequence[Fetched], display: Display, cancel: threading.Event, *, patient: bool = False
+) -> tuple[list[str], tuple[Note, ...], tuple[Dataset, str]]:
+    """Download the files and read them. Those that are not the archive's, or not of their kind, are not kept."""
+    from ligase.fetch.download import Care
+
+    arrivals, notes = _download(order.source, display, cancel, Care(patient, pinned=order.digest is not None))
+    names = [each.name for each in arrivals]
+    loaded: tuple[Dataset, str] | FetchError
+    try:
+        loaded = _admit(order, names, cancel)
+    except FetchError as error:
+        loaded = error
+    sound = all(each.is_sound() for each in arrivals)
+    if sound and not isinstance(loaded, FetchError):
+        return names, notes, loaded
+    for path in _paths([name for name in names if not any(name in row.files for row in rows)]):
+        path.unlink(missing_ok=True)
+    if sound and isinstance(loaded, FetchError):
+        raise loaded
+    return _obtain(order, rows, display, cancel, patient=True)
+
+
+def _download(
+    source: Source, display: Display, cancel: threading.Event, care: Care
+) -> tuple[list[Arrival], tuple[Note, ...]]:
     from ligase.fetch.http import Client
 
     if settings.current().remote == "replay":
@@ -225,27 +257,28 @@ def _download(source: Source, display: Display, cancel: threading.Event) -> tupl
     files, notes = source.list(client)
     if lacking := [name for each in files for name in each.request.lacking]:
         raise FetchError(f"the secret `{lacking[0]}` has no value. Give it one")
-    return [_download_one(source, each, place, client, display) for place, each in enumerate(files, 1)], notes
+    return [_download_one(source, each, place, client, display, care) for place, each in enumerate(files, 1)], notes
 
 
-def _download_one(source: Source, wanted: Wanted, place: int, client: Client, display: Display) -> str:
+def _download_one(source: Source, wanted: Wanted, place: int, client: Client, display: Display, care: Care) -> Arrival:
     from ligase.fetch.download import download
 
     # In a worker's own cache, since a lock may not reach from one machine to another.
     parts = settings.current().cache / "fetched" / "partial"
     try:
         with display.meter(wanted.name) as meter:
-            return download(wanted._replace(part=f"{source.key}.{place}"), records.downloads(), parts, client, meter)
+            placed = wanted._replace(part=f"{source.key}.{place}")
+            return download(placed, records.downloads(), parts, client, meter, care)
     except Refused as refusal:
         if refusal.code not in (404, 410):
             raise
         if wanted.otherwise:
-            return _download_one(source, wanted.otherwise, place, client, display)
+            return _download_one(source, wanted.otherwise, place, client, display, care)
         raise FetchError(f"the server has no {wanted.name}. {archives.advice_when_absent(source.locator)}") from None
 
 
-def _admit(order: Order, names: Sequence[str], rows: Sequence[Fetched], cancel: threading.Event) -> tuple[Dataset, str]:
-    """Read new files as their kind, while they are forced to disk. Those that are not of it are not kept."""
+def _admit(order: Order, names: Sequence[str], cancel: threading.Event) -> tuple[Dataset, str]:
+    """Read new files as their kind, while they are forced to disk."""
     from concurrent.futures import ThreadPoolExecutor
 
     paths = _paths(names)
@@ -256,8 +289,6 @@ def _admit(order: Order, names: Sequence[str], rows: Sequence[Fetched], cancel: 
                 loaded = _load(order, paths, cancel)
         except InputError as error:
             synced.exception()
-            for path in _paths([name for name in names if not any(name in row.files for row in rows)]):
-                path.unlink(missing_ok=True)
             cause = re.sub(r"\. (Mend it|Check that)[^.]*(\.\w+)?\.$|\.$", "", str(error))
             raise FetchError(
                 f"what came is not a sound {order.kind} ({cause}). Check the locator and the kind"
@@ -284,7 +315,10 @@ def _load(order: Order, paths: Sequence[Path], cancel: threading.Event | None = 
     notes = tuple(note._replace(value=_renamed(note.value, paths, locator)) for note in dataset.notes)
     if dataset.kind == "Reads" and not dataset.listed:
         dataset = replace(dataset, sample=filenames.parse(order.source.name, paired=dataset.paired).sample)
-    return replace(dataset, shown=locator, notes=notes), scan.canonical
+    # A Json is hashed as bytes, so a pin that `ligase hash` gave holds it to those, and any other to its value.
+    by_value = dataset.kind == "Json" and order.digest != scan.canonical
+    digest = replies.digest_of_file(dataset.path) if by_value else scan.canonical
+    return replace(dataset, shown=locator, notes=notes), digest
 
 
 def _renamed(text: str, paths: Sequence[Path], locator: str) -> str:

@@ -13,7 +13,7 @@ from blake3 import blake3
 
 from ligase import settings
 from ligase.errors import UsageError
-from ligase.fetch import archives, journal, records, replies, requests, sharing
+from ligase.fetch import accounts, archives, journal, records, replies, requests, sharing
 from ligase.fetch.errors import FetchError, naming
 from ligase.fetch.journal import QUERY, Outcome, Retrieval
 from ligase.fetch.requests import Request, Secrets
@@ -50,23 +50,31 @@ def query(
     *,
     as_of: str | datetime.date | None = None,
     timeout: float = 300,
+    account: str | None = None,
+    publish: bool = False,
 ) -> Json:
     """A service's JSON reply, which is recorded the first time and replayed after. `.value` is what it holds.
 
     With a `body` the request is a POST. `secrets` is `{"name": value}`: each goes where `{name}` stands, or else in the
     URL, and is never written down. `as_of` replays the last record up to that day or moment, in UTC. `timeout` is how
-    many seconds the service may stay silent.
+    many seconds the service may stay silent. `account` tells apart requests whose credentials choose the answer.
+    `publish` puts a notebook's query in the bundle though no step takes it.
     """
-    request, until = requests.build(url, params, body, headers, secrets), _until(as_of)
+    request, until = requests.build(url, params, body, headers, secrets, account), _until(as_of)
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
         raise UsageError(f"timeout= takes a number of seconds, not {timeout!r}.")
-    with naming(request.shown):
-        row, path, outcome = _answer(request, until, timeout)
+    accounts.claim(request.key, request.shown, request.secrets)
+    try:
+        with naming(request.shown):
+            row, path, outcome = _answer(request, until, timeout)
+    except FetchError:
+        accounts.release(request.key)
+        raise
     notes = records.notes_of(row)
     retrieval = Retrieval(
         request.shown, QUERY, outcome, row.digest, row.retrieved, row.request, row.sent, (path,), notes
     )
-    journal.add(retrieval, until)
+    journal.add(retrieval._replace(idle=not (publish or accounts.statement().is_in_a_file)), until)
     return Json((path,), shown=request.shown, loaded_at=str(caller()), notes=notes)
 
 
@@ -88,13 +96,28 @@ def _latest(rows: Sequence[Fetched], until: str) -> Fetched | None:
     return max(early, key=lambda row: row.retrieved, default=None)
 
 
+def _bundled(replay: Replay, request: Request) -> Sequence[Fetched]:
+    """The bundle's replies to a request.
+
+    A value that may be a secret counts towards the key, and is blanked in the bundle's copy of the code. The blank
+    stands for the author's value, so it gets the reply to the request that reads the same, if there is just one.
+    """
+    blanks = [value == f"{{{name}}}" for value, name in request.doubtful.items()]
+    if request.key in replay.rows or not (blanks and all(blanks)):
+        return replay.rows.get(request.key, ())
+    alike = [rows for rows in replay.rows.values() if (rows[0].locator, rows[0].sent) == (request.shown, request.sent)]
+    return alike[0] if len(alike) == 1 else ()
+
+
 def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path, Outcome]:
     key, mode = request.key, settings.current().remote
     if _replaying and (until or mode != "refresh"):
-        if not (row := _latest(_replaying.rows.get(key, ()), until)):
+        if not (row := _latest(_bundled(_replaying, request), until)):
+            names = " or ".join(f"`{name}`" for name in sorted(set(request.doubtful.values())))
+            why = f"Its author may have had another {names}" if names else "The pipeline is not the one that made it"
             raise FetchError(
-                f"the bundle {_replaying.name} has no reply to this request, so the pipeline is not the one that made "
-                "it. To ask the service instead, add --remote=refresh"
+                f"the bundle {_replaying.name} has no reply to this request. {why}. To ask the service instead, add "
+                "--remote=refresh"
             )
         return row, _file(row, _replaying.bodies[row.digest].read_bytes()), "replayed"
     if until or not records.is_due(key):
@@ -145,6 +168,12 @@ def file_of(retrieval: Retrieval) -> Path:
     [path] = retrieval.paths
     if not records.is_intact(path):
         raise FetchError(f"the reply of {retrieval.locator} has changed since the pipeline was loaded. Load it again")
+    tokens = [each.encode(errors="replace") for each in accounts.credentials() if len(each) >= requests.KEY_LENGTH]
+    if tokens and any(map(path.read_bytes().__contains__, tokens)):
+        raise FetchError(
+            f"the reply of {retrieval.locator} holds a secret that another request is given, and a bundle would "
+            "publish it. Log in with another HTTP client"
+        )
     return path
 
 

@@ -6,9 +6,13 @@ A number is kept as it was written, since a float would round it.
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Mapping
 from json.encoder import encode_basestring
+from pathlib import Path
 from typing import Any
+
+from blake3 import blake3
 
 from ligase.fetch import secrets
 from ligase.fetch.errors import FetchError
@@ -33,7 +37,7 @@ class Unusable(FetchError):
 def canonical(body: bytes, hidden: Mapping[str, str]) -> tuple[bytes, list[Note]]:
     """`hidden` has the request's secrets, which servers repeat in a link to the next page."""
     try:
-        value = json.loads(body, parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+        value = _parsed(body)
         notes = []
         if isinstance(value, dict):
             for name in sorted(volatile(value)):
@@ -43,6 +47,11 @@ def canonical(body: bytes, hidden: Mapping[str, str]) -> tuple[bytes, list[Note]
             said = {name for name, item in value.items() if item is not None}
             if (value.get("error") or value.get("errors")) and said <= _ONLY_AN_ERROR:
                 raise Unusable("the reply holds an error and no data")
+            if token := next((name for name in value if secrets.is_grant(name) and value[name]), None):
+                raise FetchError(
+                    f"the reply holds a credential, `{token}`, which a record would publish. Log in with another HTTP "
+                    "client, and give lg.query the token in secrets="
+                )
         text = _written(value, MOST_DEPTH)
     except RecursionError:
         raise FetchError(f"the reply is nested more than {MOST_DEPTH} deep. Pin it as a File, with lg.remote") from None
@@ -52,6 +61,23 @@ def canonical(body: bytes, hidden: Mapping[str, str]) -> tuple[bytes, list[Note]
         text = _written(_masked(value, repeated), MOST_DEPTH)
         notes += [Note("secret-in-reply", name) for name in sorted(set(repeated.values()))]
     return f"{text}\n".encode(errors="backslashreplace"), notes  # half a surrogate pair becomes its JSON escape
+
+
+def digest_of_file(path: Path) -> str:
+    """What pins a `Json`: its value, in the form of a reply. No field is dropped, as a file has no envelope."""
+    from ligase.formats.lines import opened
+
+    with opened(path) as file:
+        value = _parsed(file.read())
+    try:
+        text = _written(value, sys.maxsize)
+    except RecursionError:
+        raise FetchError("it is nested too deep. Pin it as a File") from None
+    return blake3(f"ligase-json 1\n{text}".encode(errors="backslashreplace")).hexdigest()
+
+
+def _parsed(text: str | bytes) -> Any:
+    return json.loads(text, parse_float=_Number, parse_int=_Number, parse_constant=_Number)
 
 
 def _written(value: Any, room: int) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +27,7 @@ _FORM = "application/x-www-form-urlencoded"
 _INCIDENTAL = ("user-agent", "from", "referer", "date", "accept-encoding", "x-request-id", "x-correlation-id")
 _CALLER = ("tool", "email")  # how NCBI asks its callers to name themselves
 _NCBI = "eutils.ncbi.nlm.nih.gov"
-_KEY_LENGTH = 16
+KEY_LENGTH = 16
 
 _lent: dict[tuple[tuple[str, str, int], str], str] = {}
 """By host, what each `{name}` stands for that Ligase chose to hide in a reply, so that its links can be followed."""
@@ -80,7 +81,10 @@ def build(
     body: object = None,
     headers: Mapping[str, str | None] | None = None,
     secrets: Secrets = None,
+    account: str | None = None,
 ) -> Request:
+    if not isinstance(account, str | None):
+        raise UsageError("account= takes a name of your choosing, as text.")
     if why := objection(url) if isinstance(url, str) else "it is not text":
         raise UsageError(f"cannot ask for that URL: {why}.")
     values, named = _secrets(secrets)
@@ -104,6 +108,7 @@ def build(
             f"item {strangers[0]} of secrets= is not the name of a parameter, a header or a field of the body. List "
             'names, or give values as secrets={"name": value}.'
         )
+    sorter.within(f"{unquote_plus(sorter.query(query, str))} {_text(sorter.body(payload, str))}")
     echoes = _lend(there, sorter)
     host = parts.netloc.rpartition("@")[2].lower().removesuffix(f":{_PORTS[parts.scheme]}")
     base = f"{parts.scheme}://{host}{parts.path or '/'}"
@@ -114,6 +119,7 @@ def build(
 
     method = "GET" if body is None else "POST"
     identity = ["ligase-request 1", method, *written(str), secrecy.mask(json.dumps(selecting), sorter.secrets)]
+    identity += [account] if account else []
     everything = " ".join([base, query, unquote(query), _text(payload), *fields.values()])
     placed = {name for name in values if f"{{{name}}}" in secrecy.mask(everything, sorter.secrets)}
     unplaced = {name: value for name, value in values.items() if name not in placed}
@@ -123,7 +129,7 @@ def build(
         raise UsageError(f"the header `{broken}` holds a line break, or a character that is not ASCII. Remove it.")
     return Request(
         method,
-        *written(lambda _: HIDDEN),
+        *map(sorter.without_embedded, written(lambda _: HIDDEN)),
         blake3(json.dumps(identity).encode()).hexdigest(),
         _fill(address, values, in_url),
         filled,
@@ -146,11 +152,26 @@ class _Sorter:
         self.secrets = {value: name for name, value in values.items() if value}
         self.doubtful: dict[str, str] = {}
         self.seen: set[str] = set()
+        self._embedded: dict[str, str] = {}
         self._named = {name.lower() for name in (*values, *named)}
 
     def found(self, value: str, name: str) -> None:
         if value and name not in _CALLER and not re.search(r"\{[\w-]+\}", value):
             self.secrets.setdefault(value, name)
+
+    def within(self, text: str) -> None:
+        """What only looks like a credential, inside another value, may be a search term. So it is doubtful."""
+        declared = {*self.secrets, *(f"{{{name}}}" for name in self._named)}
+        found = secrecy.embedded(text).items()
+        self._embedded = {value: name for value, name in found if declared.isdisjoint([value, value.lower()])}
+        self.doubtful |= self._embedded
+        secrecy.remember(self._embedded)
+
+    def without_embedded(self, text: str) -> str:
+        for value in self._embedded:
+            for spelt in secrecy.spellings(value):
+                text = text.replace(spelt, HIDDEN)
+        return text
 
     def query(self, text: str, doubtful: Callable[[str], str]) -> str:
         """Sorted by name alone: the order of one name's several values may matter."""
@@ -184,6 +205,7 @@ class _Sorter:
             cookies = re.findall(r"=([^;]+)", fields[name]) if name == "cookie" else ()
             for value in cookies or fields[name].split()[-1:]:  # the word after `Bearer`
                 self.found(value, name)
+            self.found(_password_in(fields[name]), "password")
         return [pair for pair in fields.items() if pair[0] not in secret and pair[0] not in _INCIDENTAL]
 
     def _field(self, name: str, value: str, doubtful: Callable[[str], str]) -> str | None:
@@ -199,7 +221,7 @@ class _Sorter:
 
 
 def _lend(there: tuple[str, str, int], sorter: _Sorter) -> dict[str, str]:
-    long = {value: name for value, name in sorter.doubtful.items() if len(value) >= _KEY_LENGTH}
+    long = {value: name for value, name in sorter.doubtful.items() if len(value) >= KEY_LENGTH}
     secrecy.remember(long | sorter.secrets)
     _lent.update({(there, name): in_url(value) for value, name in sorter.secrets.items() if secrecy.is_sure(name)})
     echoes = dict(sorter.secrets)
@@ -232,9 +254,15 @@ def _headers(given: Mapping[str, str | None] | None) -> dict[str, str]:
     return fields
 
 
-def _basic(parts: SplitResult) -> str:
-    from base64 import b64encode
+def _password_in(header: str) -> str:
+    scheme, _, login = header.partition(" ")
+    try:
+        return b64decode(login).decode().partition(":")[2] if scheme.lower() == "basic" else ""
+    except ValueError:
+        return ""
 
+
+def _basic(parts: SplitResult) -> str:
     return "Basic " + b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
 
 
@@ -258,7 +286,7 @@ def _payload(body: object, fields: dict[str, str]) -> Any:
     stated = fields.get("content-type", "").lower()
     if isinstance(body, str | bytes):
         text = body if isinstance(body, str) else body.decode(errors="surrogateescape")
-        if "json" not in stated:
+        if "json" not in stated and (stated or not _is_json(text)):
             is_form = stated.startswith(_FORM) or (not stated and re.fullmatch(r"[\w.%-]+=\S*", text))
             fields.setdefault("content-type", _FORM if is_form else "text/plain; charset=utf-8")
             return _Form(text) if is_form else text
@@ -270,6 +298,13 @@ def _payload(body: object, fields: dict[str, str]) -> Any:
     except (TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"body= is not JSON: {error}.") from None
     return parsed if isinstance(parsed, dict | list) else json.dumps(parsed)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _data(payload: Any, values: Mapping[str, str | None]) -> bytes:

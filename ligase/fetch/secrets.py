@@ -22,7 +22,17 @@ _SURE = re.compile(
     r"|xamzsecuritytoken"
 )
 _PERHAPS = re.compile(r"key|auth|sig|signature|pass|pwd|.*(token|apikey|secret|password)")
-_SECRET_HEADER = re.compile(r"(?!.*(page|next|cursor|continu)).*(auth|key|token|secret|cookie|passw|session|credent).*")
+_SECRET_HEADER = re.compile(
+    r"(?!.*(page|next|cursor|continu)).*(auth(?!or(?!i[sz]))|key(?!word)|token|secret|cookie|passw|session|credent).*"
+)
+_GRANT = re.compile(r"(access|auth|bearer|refresh)token")
+_ASSIGNED = re.compile(
+    r"""(?<![\w-])([\w-]{3,40})\\?["']?\s?[=:]\s?\\?["']?(?=(\{[\w-]+\}|[^\s"'\\&;,{}()<>]{8,512}))"""
+)
+_LOGIN = re.compile(r"(?<=://)([^\s/:@'\"]*):[^\s/@'\"{$]+@(?!sha256:)")  # not a container's image:tag@digest
+_F_STRING = re.compile(r"""\b(?:r?f|fr)("[^"\n]*"|'[^'\n]*')""", re.IGNORECASE)
+_SHORTEST_LITERAL = 4
+_NO_LITERAL = re.compile(r"cookie|.*expires")
 
 _known: dict[str, str] = {}
 
@@ -43,14 +53,36 @@ def is_secret_header(name: str) -> bool:
     return bool(_SECRET_HEADER.fullmatch(_bare(name)))
 
 
+def is_grant(name: str) -> bool:
+    """Whether a reply's field of this name is what a login gives."""
+    return bool(_GRANT.fullmatch(_bare(name)))
+
+
+def embedded(text: str) -> dict[str, str]:
+    """What follows a credential's name in text that is not taken apart: GraphQL, or JSON within a parameter."""
+    return {value: name for name, value in _ASSIGNED.findall(text) if is_sure(name)}
+
+
 def remember(names: Mapping[str, str]) -> None:
     """Have `scrub` hide these from now on. Here and below, a mapping goes from a secret's value to its name."""
     _known.update(names)
 
 
 def scrub(text: str) -> str:
-    """The text, less every secret that this process has been given."""
-    return mask(text, _known.copy()) if _known else text
+    """The text, less every secret that this process has been given, and the password of any URL."""
+    text = mask(text, _known.copy()) if _known else text
+    return _LOGIN.sub(rf"\1:{HIDDEN}@", text) if "://" in text else text
+
+
+def scrub_code(text: str) -> str:
+    """As `scrub`, and a short secret is also recognised where it is the whole of a quoted string."""
+    doubled = {value: f"{{{name}}}" for value, name in _known.copy().items()}  # or the blank would name a variable
+    text = _F_STRING.sub(lambda found: mask(found[0], doubled), text) if doubled else text
+    for value, name in _known.copy().items():
+        if _SHORTEST_LITERAL <= len(value) < DISTINCT and not _NO_LITERAL.fullmatch(name.lower()):
+            for mark in "\"'":
+                text = text.replace(f"{mark}{value}{mark}", f"{mark}{{{name}}}{mark}")
+    return scrub(text)
 
 
 def mask(text: str, names: Mapping[str, str]) -> str:

@@ -63,12 +63,12 @@ class Account:
 
     @cached_property
     def remote(self) -> list[Retrieval]:
-        """The downloads that its steps took, and every query: one that no step takes may have chosen the steps."""
+        """What its steps took, and the pipeline's other queries, which may have chosen the steps."""
         if not self.graph.remote:
             return []
         inputs = (source for node in self.calls for _, _, source in node.edges() if isinstance(source, Dataset))
         taken = set(journal.behind(inputs, self.graph.remote))
-        return [each for each in self.graph.remote if each.kind == QUERY or each in taken]
+        return [each for each in self.graph.remote if (each.kind == QUERY and not each.idle) or each in taken]
 
     @cached_property
     def files(self) -> dict[Dataset, list[InputFile]]:
@@ -120,7 +120,17 @@ class Account:
 
 def without_secrets(code: bytes) -> bytes:
     """A key that was typed into a pipeline must not go out with it."""
-    return secrets.scrub(code.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    return secrets.scrub_code(code.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def _scrubbed(made: Made) -> Made:
+    """The key that a query was given may have been given to a step too."""
+    record = made.produced
+    template, command = (text and secrets.scrub(text) for text in (record.template, record.command))
+    parameters = tuple((name, secrets.scrub_code(value)) for name, value in made.parameters)
+    if (template, command, parameters) == (record.template, record.command, made.parameters):
+        return made
+    return made._replace(produced=record._replace(template=template, command=command), parameters=parameters)
 
 
 def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache: Path) -> Account:
@@ -129,7 +139,8 @@ def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache:
     with closing(Provenance(cache)) as provenance:
         records = provenance.find([run.key for run in report.steps if run.key])
         sources = provenance.sources({made.produced.source for made in records.values()})
-    sources = {digest: secrets.scrub(text) for digest, text in sources.items()}
+    sources = {digest: secrets.scrub_code(text) for digest, text in sources.items()}
+    records = {name: _scrubbed(made) for name, made in records.items()}
     calls = {node: Call(node, run, records.get((run.key, run.canonical))) for node, run in runs}
     return Account(graph, project, pipeline, report, calls, sources, cache)
 

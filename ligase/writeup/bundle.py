@@ -11,6 +11,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,9 +66,14 @@ def write(methods: Methods, folder: Path) -> str:
     files: dict[str, bytes | Path] = {f"{name}.tsv": tsv.dump(COLUMNS[name].split(), tables[name]) for name in COLUMNS}
     if tables[REMOTE]:
         files[f"{REMOTE}.tsv"] = tsv.dump(_REMOTE_COLUMNS.split(), tables[REMOTE])
-        files |= {
-            _reply_name(each.digest): recorded.file_of(each) for each in account.graph.remote if each.kind == QUERY
-        }
+        files |= {_reply_name(each.digest): recorded.file_of(each) for each in account.remote if each.kind == QUERY}
+    published = set(account.remote)
+    if idle := [each.locator for each in account.graph.remote if each.idle and each not in published]:
+        print(
+            f"note: the bundle leaves out what no step takes: {wording.listed(dict.fromkeys(idle), 3)}. If a query "
+            "chose the steps, give it publish=True, or it will not replay.",
+            file=sys.stderr,
+        )
     if methods.claims:
         files["claims.tsv"] = tsv.dump(_CLAIM_COLUMNS.split(), list(_claims(methods)))
     used = {(call.run.step, call.made.produced.source) for call in account.calls.values() if call.made}
@@ -179,7 +185,7 @@ def tables_of(methods: Methods) -> Tables:
     environment += [(name, value) for name, values in facts.items() for value in values]
     tables[REMOTE] = [
         (each.locator, each.kind, each.sent, each.retrieved, each.digest, each.request, json.dumps(each.notes))
-        for each in account.graph.remote
+        for each in account.remote
     ]
     return tables
 

@@ -22,7 +22,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import ligase as lg
-from ligase.fetch import archives, http, journal, requests, secrets
+from ligase.fetch import accounts, archives, http, journal, requests, secrets
 from tests.fetch import fence
 
 REPORT, EFETCH = "/ena/portal/api/filereport", "/entrez/eutils/efetch.fcgi"
@@ -204,6 +204,7 @@ def web(project, tmp_path, monkeypatch):
     monkeypatch.setattr(archives, "_NCBI_INTERVAL", 0.001)
     monkeypatch.setattr(secrets, "_known", {})
     monkeypatch.setattr(requests, "_lent", {})
+    monkeypatch.setattr(accounts, "_asked", {})
     monkeypatch.setattr(journal, "_declared", {})
     made = Web(project, monkeypatch)
     made.server()

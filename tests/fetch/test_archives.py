@@ -6,7 +6,7 @@ import re
 import pytest
 
 import ligase as lg
-from ligase.fetch import archives, http
+from ligase.fetch import archives, download, http
 from tests.fetch import fence
 from tests.fetch.archives import COLUMNS, EFETCH, REPORT, Reply, fasta, report
 
@@ -247,3 +247,15 @@ def test_ensembls_files_are_found_in_its_layout(archive, locator, path):
 def test_what_ensembl_lacks_is_explained(release, advice):
     with pytest.raises(lg.InputError, match=rf"has no Homo_sapiens\.GRCh38\.dna\.toplevel\.fa\.gz\. {advice}"):
         lg.remote(f"ensembl:homo_sapiens/GRCh38/{release}", lg.Reference)
+
+
+@pytest.mark.parametrize("at", [4, 200], ids=["it still parses", "it does not"])
+def test_an_md5_that_ends_after_the_download_is_still_held_to(archive, project, monkeypatch, at):
+    monkeypatch.setattr(download, "_WORTH_OVERLAPPING", 0)
+    [(path, content)] = archive.run(RUN, "").items()
+    archive.serve(path, content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :], content)
+    reads = lg.remote(f"sra:{RUN}", lg.Reads)
+    assert contents(reads) == [content] and list(project.folder.glob(".ligase/fetched/*.gz")) == list(reads.paths)
+    archive.run("SRR1000002", "")
+    lg.remote("sra:SRR1000002", lg.Reads)
+    assert len(archive.asked("SRR1000002.fastq")) == 1

@@ -3,6 +3,7 @@ import re
 import shutil
 
 import pytest
+from blake3 import blake3
 
 import ligase as lg
 from ligase.fetch import journal
@@ -146,3 +147,22 @@ def test_two_processes_that_want_one_file_download_it_once(archive, project):
     project.shell("true > {out}").edit("pipeline.py", 'lg.file("x.txt")', f"lg.remote({url!r}, File)")
     assert [process.wait(60) for process in [project.start("check"), project.start("check")]] == [0, 0]
     assert len(archive.seen) == 1
+
+
+def test_a_file_of_no_stated_length_is_not_taken_cut_short(archive, project):
+    whole, cut = (Reply("line\n" * 100, cut=at, framing="close") for at in (None, 50))
+    assert lg.remote(archive.serve("/a.txt", cut, whole, cut, whole), lg.File).path.read_text() == whole.body
+    pin = lg.hash(project.write("own.txt", whole.body), kind="File").canonical
+    lg.remote(archive.serve("/pinned.txt", whole), lg.File, pin)
+    lg.remote(archive.serve("/chunked.txt", Reply(whole.body, framing="chunked")), lg.File)
+    assert len(archive.seen) == 4 + 1 + 1
+
+
+def test_a_json_is_pinned_by_its_value(archive, project):
+    lg.remote(archive.serve("/a.json", '{"a": 1, "took": [2, 3]}'), lg.Json)
+    pin = journal.declared()[-1].digest
+    assert pin == blake3(b'ligase-json 1\n{"a":1,"took":[2,3]}').hexdigest()
+    same = lg.remote(archive.serve("/b.json", gzip.compress(b'{\n "took": [2,3],\n "a": 1\n}\n')), lg.Json, pin)
+    with pytest.raises(lg.InputError, match="does not mean what its pin says"):
+        lg.remote(archive.serve("/c.json", '{"a": 1, "took": [3, 2]}'), lg.Json, pin)
+    assert lg.remote(f"{archive.url}/b.json", lg.Json, lg.hash(same.path, kind="Json").canonical).value == same.value

@@ -146,3 +146,21 @@ def test_the_methods_name_no_download_that_no_step_took(archive, project, comman
     project.edit("pipeline.py", "pages = []", 'pages, spare = [], lg.remote("sra:SRR1000002", Reads)')
     methods = project.load().methods()
     assert "SRR1000001" in str(methods) and "SRR1000002" not in str(methods)
+
+
+def test_a_notebooks_bundle_has_no_reply_that_was_only_looked_at(archive, project, capsys):
+    for name in ("private", "taken", "steering"):
+        archive.serve(f"/{name}", [name])
+    project.shell("cat {x} > {out}").edit("pipeline.py", "x: File", "x: lg.Json")
+    project.edit("pipeline.py", 'lg.Pipeline([work(lg.file("x.txt"))])', "None")
+    project.load()
+    cell = f"""if True:
+        lg.query("{archive.url}/private").value
+        lg.query("{archive.url}/steering", publish=True).value
+        pipe = lg.Pipeline([work(lg.query("{archive.url}/taken"))])
+    """
+    exec(compile(cell, "<cell 2>", "exec"), names := {"lg": lg, "work": sys.modules["pipeline"].work})
+    names["pipe"].methods().bundle("bundle")
+    assert {path.read_text() for path in project.folder.glob("bundle/responses/*")} == {'["taken"]\n', '["steering"]\n'}
+    assert not any("private" in path.read_text() for path in project.folder.glob("bundle/**/*.*"))
+    assert f"leaves out what no step takes: {archive.url}/private." in capsys.readouterr().err

@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 import ligase as lg
-from tests.fetch.archives import Reply, fastq
+from tests.fetch.archives import Reply, fasta, fastq
 
 SECRET = "s3cr3t+k/ey-0123456789"
 MARK = "0123456789"
@@ -134,3 +134,75 @@ def test_a_wrong_call_does_not_quote_the_secret(archive, options):
     with pytest.raises(lg.UsageError) as refused:
         lg.query(archive.serve("/q", [1]), **options)
     assert MARK not in str(refused.value) and not archive.seen
+
+
+def published(project):
+    """All that a write-up sends out."""
+    methods = project.load().methods()
+    methods.bundle("out/bundle")
+    methods.crate("out/crate")
+    files = {str(path): path.read_text() for path in (project / "out").rglob("*") if path.is_file()}
+    return files | {"page": methods.html(), "text": str(methods)}
+
+
+TYPED = {
+    "JSON as text": """URL, body='{"q": 1, "api_key": "%s"}'""",
+    "GraphQL": """URL, body={"query": '{ genes(apiKey: "%s") { id } }'}""",
+    "after a semicolon": 'URL + "?type=json;api_key=%s"',
+    "JSON in a parameter": """URL, {"q": '{"password": "%s"}'}""",
+    "in an f-string": 'f"{URL}?api_key=%s"',
+    "perhaps one": 'URL, {"token": "%s"}',
+    "encoded login": 'URL, headers={"Authorization": "Basic " + __import__("base64").b64encode(b"me:%s").decode()}',
+}
+
+
+@pytest.mark.parametrize("arguments", TYPED.values(), ids=TYPED)
+def test_a_key_typed_into_the_pipeline_stays_behind_and_the_bundles_copy_replays(archive, project, arguments):
+    url = archive.serve("/q", [1])
+    project.pipeline(PIPELINE.format(url=url, key=None, arguments=arguments % f"typed-key-{MARK}"))
+    assert [name for name, text in published(project).items() if MARK in text] == []
+    assert MARK in said(archive.seen[0]) and MARK not in str(project.sql("select * from fetched"))
+    archive.stop()
+    lg.replay("out/bundle")
+    project.write("pipeline.py", (project / "out/bundle/files/pipeline.py").read_text())
+    assert project.run().remote[0].outcome == "replayed"
+
+
+def test_a_short_password_is_blanked_in_code(archive, project):
+    url = archive.serve("/q", [1])
+    project.pipeline(PIPELINE.format(url=url, key='"hunter2"', arguments='URL, body={"password": KEY}'))
+    assert [name for name, text in published(project).items() if "hunter2" in text] == []
+
+
+def test_ncbis_key_is_blanked_when_nothing_had_to_be_fetched(archive, project, monkeypatch):
+    archive.sequences["K03455.1"] = fasta()
+    lg.remote("ncbi:K03455.1", lg.Reference)
+    monkeypatch.setenv("NCBI_API_KEY", "")
+    project.shell("cat {x} > {out}")
+    lines = f'os.environ["NCBI_API_KEY"] = "{SECRET}"\nlg.remote("ncbi:K03455.1", Reference)\npipe ='
+    project.edit("pipeline.py", "pipe =", lines)
+    assert [name for name, text in published(project).items() if MARK in text] == []
+
+
+def test_a_key_that_a_step_is_also_given_is_not_in_the_write_up(archive, project):
+    project.pipeline(f"""
+        KEY = {SECRET!r}
+
+        @lg.step
+        def copy(reply: lg.Json, key: str) -> File:
+            return lg.sh("true {{key}}; cat {{reply}} > {{out}}")
+
+        pipe = lg.Pipeline([copy(lg.query({archive.serve("/q", [1])!r}, secrets={{"k": KEY}}), KEY)])
+    """)
+    assert [name for name, text in published(project).items() if MARK in text] == []
+
+
+def test_a_token_from_a_login_is_not_published(archive, project):
+    with pytest.raises(lg.InputError, match="holds a credential, `access_token`"):
+        lg.query(archive.serve("/oauth", {"access_token": SECRET}))
+    assert project.sql("select * from fetched") == []
+    login = f'lg.query({archive.serve("/login", {"ticket": SECRET})!r}).value["ticket"]'
+    project.pipeline(PIPELINE.format(url=archive.serve("/q", [1]), key=login, arguments=WAYS["header"]))
+    with pytest.raises(lg.InputError, match="/login holds a secret"):
+        published(project)
+    assert not (project / "out/bundle").exists()
