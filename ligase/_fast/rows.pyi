@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-def tidy(data: bytes, start: int, delimiter: int, margin: int, width: int, least: int) -> bytes | None:
-    """UTF-8 rows from `start` on as clean text, of the `width` cells that follow `margin` empty ones.
+def tidy(data: bytes, delimiter: int, margin: int, width: int, least: int) -> bytes | None:
+    """UTF-8 rows as clean text, of the `width` cells that follow `margin` empty ones.
 
     None where a row needs the full reader: it has a filled cell elsewhere, fewer than `least` cells, a control
     character in a cell, or a quotation that its line does not close.

@@ -67,9 +67,9 @@ cdef inline const byte *cell_end(const byte *at) noexcept nogil:
     return at
 
 
-def tidy(bytes data not None, Py_ssize_t start, byte delimiter, Py_ssize_t margin, Py_ssize_t width, Py_ssize_t least):
+def tidy(bytes data not None, byte delimiter, Py_ssize_t margin, Py_ssize_t width, Py_ssize_t least):
     # Python ends `data` with a NUL, which stops each scan as any control character does.
-    cdef const byte *at = <const byte *>PyBytes_AS_STRING(data) + min(start, len(data))
+    cdef const byte *at = <const byte *>PyBytes_AS_STRING(data)
     cdef const byte *end = <const byte *>PyBytes_AS_STRING(data) + len(data)
     cdef const byte *stop
     cdef Buffer out = Buffer()

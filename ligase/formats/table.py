@@ -35,8 +35,13 @@ _DELIMITERS = "\t,;|"
 _SAMPLED_ROWS = 60
 _MOST_TITLE_ROWS = 30
 _JUDGED_LINES = 400
+_PASSAGE = 1 << 15
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
-_COMMA_NUMBER = re.compile(r"(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?|NA|NaN|-?Inf)?")
+_GROUPING = "[. ]|\N{NO-BREAK SPACE}|\N{NARROW NO-BREAK SPACE}"
+# Thousands are grouped only before a comma: alone, `1.234` may be either number.
+_COMMA_NUMBER = re.compile(
+    rf"(?:[-+]?(?:\d+(?:,\d+)?(?:[eE][-+]?\d+)?|[1-9]\d?\d?(?:(?:{_GROUPING})\d{{3}})+,\d+)|NA|NaN|-?Inf)?", re.ASCII
+)
 _BREAKS = re.compile(r"\s*[\t\r\n]\s*")
 
 IsHeader = Callable[[list[str]], bool]
@@ -46,6 +51,16 @@ class Row(NamedTuple):
     number: int
     """As an editor or a spreadsheet counts it, from 1."""
     cells: list[str]
+
+
+class _Form(NamedTuple):
+    """What a table's first rows show of the rest."""
+
+    delimiter: str
+    margin: int
+    width: int
+    least: int
+    """The cells that a row must have."""
 
 
 def read(path: PathLike, *, sheet: str | None = None, is_header: IsHeader | None = None, columns: int = 1) -> list[Row]:
@@ -61,10 +76,15 @@ def contents(path: PathLike) -> bytes:
     """A file's bytes, inflated."""
     parts: list[bytes] = []
     with opened(path) as file:
-        while part := file.read(64 << 20):
+        size = os.path.getsize(path)
+        while size <= LARGEST and (part := file.read(64 << 20)):
             parts.append(part)
-            if sum(map(len, parts)) > LARGEST:
-                raise InputError(f"{os.fspath(path)} is over the limit of {LARGEST >> 30} GiB for a table. Split it.")
+            size = sum(map(len, parts))
+    if size > LARGEST:
+        raise InputError(
+            f"{os.fspath(path)} is over the limit of {LARGEST >> 30} GiB for a table. "
+            "Split it, or load it with lg.file, which hands it to steps as it is."
+        )
     return b"".join(parts)
 
 
@@ -119,14 +139,37 @@ def _cleaned_quickly(name: str, data: bytes) -> tuple[int, bytes] | None:
     if len(rows) < _SAMPLED_ROWS + _MOST_TITLE_ROWS or not delimiter.isascii():
         return None
     margin, least = _square(name, rows, ragged=delimiter == "\t")
-    rest = kernel.tidy(data, len(head), ord(delimiter), margin, len(rows[0].cells), least)
-    if rest is None:
-        return None
-    table = as_tsv(rows) + rest
+    form = _Form(delimiter, margin, len(rows[0].cells), least)
+    parts, start = [as_tsv(rows)], len(head)
+    while start < len(data):
+        # A passage may end inside a quoted cell that holds a line break, and is then tried a little longer.
+        for size in (_PASSAGE << doubling for doubling in range(8)):
+            end = data.find(b"\n", start + size) + 1 or len(data)
+            if (part := _tidied(data[start:end], form)) is not None:
+                break
+        else:
+            return None
+        parts.append(part)
+        start = end
+    table = b"".join(parts)
     for column in range(len(rows[0].cells)) if delimiter == ";" and b"," in table else ():
         if all(_COMMA_NUMBER.fullmatch(row.cells[column]) for row in rows[1:]):
             table = _with_decimal_points(table, column)
     return rows[0].number, table
+
+
+def _tidied(passage: bytes, form: _Form) -> bytes | None:
+    """Whole rows as TSV, if they have this form. An odd row costs only its passage the speed of the kernel."""
+    delimiter, margin, width, least = form
+    if (text := kernel.tidy(passage, ord(delimiter), margin, width, least)) is not None:
+        return text
+    try:
+        rows = [row for row in _parsed(passage.decode(), delimiter) if any(row.cells)]
+    except csv.Error:
+        return None
+    if any(len(cells) < least or any(cells[:margin]) or any(cells[margin + width :]) for _, cells in rows):
+        return None
+    return as_tsv(Row(number, (cells[margin:] + [""] * width)[:width]) for number, cells in rows)
 
 
 def _with_decimal_points(table: bytes, column: int) -> bytes:
@@ -134,8 +177,12 @@ def _with_decimal_points(table: bytes, column: int) -> bytes:
     if b"," not in whole or re.search(rf"\n(?!{_COMMA_NUMBER.pattern}\n).".encode(), whole):
         return table
     first, _, cells = whole.partition(b"\n")
-    first = first.replace(b",", b".") if _COMMA_NUMBER.fullmatch(first.decode()) else first
-    return kernel.with_column(table, column, first + b"\n" + cells.replace(b",", b"."))
+    first = _pointed(first.decode()).encode() if _COMMA_NUMBER.fullmatch(first.decode()) else first
+    return kernel.with_column(table, column, first + b"\n" + _pointed(cells.decode()).encode())
+
+
+def _pointed(numbers: str) -> str:
+    return re.sub(_GROUPING, "", numbers).replace(",", ".")
 
 
 def utf8(name: str, data: bytes) -> bytes:
@@ -208,7 +255,8 @@ def _delimiter(text: str, is_header: IsHeader | None, columns: int) -> tuple[str
     if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         delimiter, text = hint[1], text[hint.end() :]
     else:
-        start = text[: 1 << 20]
+        # The same lines for both readers, so that they cannot choose differently.
+        start = "\n".join(text[: 1 << 20].split("\n", _JUDGED_LINES)[:_JUDGED_LINES])
         fits = {each: _fit(start, each, is_header) for each in _DELIMITERS}
         # With no header to tell by, `TP53;2,5` parts as well at its comma.
         if fits[";"][:2] >= fits[","][:2] and not re.search(r"\D,|,\D", start):
@@ -336,4 +384,4 @@ def _mend_decimal_commas(rows: list[Row]) -> None:
         if all(_COMMA_NUMBER.fullmatch(row.cells[column]) for row in rows[1:]):
             for row in rows:
                 if _COMMA_NUMBER.fullmatch(row.cells[column]):
-                    row.cells[column] = row.cells[column].replace(",", ".")
+                    row.cells[column] = _pointed(row.cells[column])

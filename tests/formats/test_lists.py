@@ -151,9 +151,11 @@ def test_lines_sort_and_number_as_python_does(seed):
 
 
 @pytest.mark.parametrize("delimiter", "\t,;")
-def test_the_kernel_reads_a_long_table_as_the_full_reader_does(delimiter, tmp_path):
+def test_the_kernel_reads_a_long_table_as_the_full_reader_does(delimiter, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "_PASSAGE", 2)
     draw, quick = random.Random(1), 0
     odd = ["", " ", "a b ", '"q"', '" q,;"', '"a""b"', 'a"b', '"a" ', '"a', "é", "\xa0a", "1,5", "NA", "\t", "\r", "x"]
+    odd += ['"a\nb"', "a,b"]
     for _ in range(120):
         lines = [["gene", "score", "n"], *([f"G{n}", "2,5" if delimiter == ";" else "2.5", "1"] for n in range(400))]
         lines += [draw.choices(odd, k=draw.choice([1, 2, 3, 3, 3, 4])) for _ in range(draw.randint(1, 2))]
@@ -168,6 +170,25 @@ def test_the_kernel_reads_a_long_table_as_the_full_reader_does(delimiter, tmp_pa
             assert table.clean("long", data) == (1, expected)
             quick += table._cleaned_quickly("long", data) is not None
     assert quick > 15
+
+
+@pytest.mark.parametrize(("odd", "clean"), [("X\xa0,a", "X\ta"), ('X,"a\nb"', "X\ta b")])
+def test_an_odd_row_leaves_the_rest_of_a_long_table_to_the_kernel(odd, clean):
+    data = "gene,about\n" + "G,text\n" * 500 + f"{odd}\n" + "G,text\n" * 500
+    assert table._cleaned_quickly("long", data.encode()) == (1, data.replace(odd, clean).replace(",", "\t").encode())
+
+
+@pytest.mark.parametrize("rows", [1, 500])
+@pytest.mark.parametrize("grouped", ["1.234,5", "1 234,5", "1\xa0234,5", "1\u202f234,5"])
+def test_grouped_thousands_do_not_leave_a_column_with_decimal_commas(grouped, rows):
+    data = "gene;score\n" + "A;9,1\n" * rows + f"B;{grouped}\n"
+    assert table.clean("t", data.encode())[1].decode() == "gene\tscore\n" + "A\t9.1\n" * rows + "B\t1234.5\n"
+
+
+def test_a_comma_far_down_does_not_change_the_separator(tmp_path):
+    (path := tmp_path / "long").write_text("".join(f"G{n};0,5\n" for n in range(500)) + "a,b;1,5\n")
+    assert table.read(path)[-1].cells == ["a,b", "1.5"]
+    assert table.clean("long", path.read_bytes()) == (1, table.as_tsv(table.read(path)))
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
