@@ -128,8 +128,15 @@ def peek(
 
 
 def refusal(paths: Sequence[PathLike], kind: str, fault: Malformed) -> InputError:
-    remedy = "Check that it is the file you meant" if isinstance(fault, WrongKind) else "Mend it, or fetch it again"
+    wrong = isinstance(fault, WrongKind)
+    remedy = "Check that it is the file you meant" if wrong else remedy_for(paths[0], kind, str(fault))
     return InputError(f"cannot read {' and '.join(map(name_of, paths))} as {kind}: {fault}. {remedy}.")
+
+
+def remedy_for(path: PathLike, kind: str, fault: str) -> str:
+    from ligase.formats import miswritten
+
+    return (kind == "Intervals" and miswritten.remedy(path, fault)) or "Mend it, or fetch it again"
 
 
 def examine(paths: Sequence[PathLike], kind: str | None, options: Options) -> Examined:

@@ -14,6 +14,7 @@ from ligase.errors import InputError
 from ligase.formats.facts import Contig, Facts, Scan
 from ligase.formats.files import unreadable
 from ligase.formats.glance import first_reads
+from ligase.formats.scanning import remedy_for
 from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
 from ligase.notes import Note
@@ -129,7 +130,8 @@ def parsed(dataset: Dataset, scan: Scan) -> Facts:
     """The facts of a file whose records are all that it has to be checked by, and which must therefore parse."""
     if scan.form == "bytes":
         causes = "; ".join(note.value for note in scan.notes if note.code == "bytes-fallback")
-        raise InputError(f"cannot read {dataset.shown} as {dataset.kind}: {causes}. Mend it, or fetch it again.")
+        remedy = remedy_for(dataset.paths[0], dataset.kind, causes)
+        raise InputError(f"cannot read {dataset.shown} as {dataset.kind}: {causes}. {remedy}.")
     if dataset.kind == "Reference" and not scan.facts.contigs:
         raise InputError(f"cannot read {dataset.shown} as Reference: it is empty, with no sequence in it.")
     return scan.facts
