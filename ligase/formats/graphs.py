@@ -15,6 +15,9 @@ from ligase.formats.lists import whole
 from ligase.formats.reading import Reading
 from ligase.notes import Note
 
+LARGEST = 1 << 30
+"""The most bytes of a graph, which is parsed in memory."""
+
 _SETS = ("ids", "sources")
 _SHAPE = 'a graph is {"nodes": [{...}], "edges": [{...}]}'
 _written = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
@@ -93,7 +96,7 @@ def _record(item: object, sources: set[str]) -> str:
 def read(sources: Sequence[Source], reading: Reading) -> Facts:
     if reading.options.sampling:
         return Facts(complete=False)
-    graph = parse(whole(sources[0]))
+    graph = parse(whole(sources[0], LARGEST))
     reading.records = len(graph.nodes) + len(graph.edges)
     reading.meaning.append(("about", graph.about.encode()))
     for label, records in (("nodes", graph.nodes), ("edges", graph.edges)):

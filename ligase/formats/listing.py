@@ -206,11 +206,14 @@ def place_of(names: Sequence[str], wanted: str) -> int | None:
     return None
 
 
-def choose(names: Sequence[str], possible: Sequence[int], wanted: str | None = None) -> int | None:
-    """The identifiers' column: the one wanted if it is there, else `id`, else the only candidate."""
+def choose(names: Sequence[str], possible: Sequence[int], wanted: str | None = None, empty: bool = False) -> int | None:
+    """The identifiers' column: the one wanted if it is there, else `id`, else the only candidate.
+
+    In an `empty` list any will do.
+    """
     if wanted is not None and (place := place_of(names, wanted)) is not None:
         return place
     # An `id` that only counts the rows is passed over, unless it stands where a mapping has renamed the one wanted.
     if (place := place_of(names, "id")) is not None and (place in possible or wanted is not None):
         return place
-    return possible[0] if len(possible) == 1 else None
+    return (*possible, 0)[0] if len(possible) == 1 or empty else None

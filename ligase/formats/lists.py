@@ -37,17 +37,17 @@ def parse(kind: str, name: str, data: bytes, format: str | None = None) -> Listi
     return listing.parse(name, data, FAMILIES[kind], clean=format == listing.CLEAN, column=column)
 
 
-def whole(source: Source) -> bytes:
+def whole(source: Source, largest: int) -> bytes:
     """A file that is read into memory."""
-    if source.hold(table.LARGEST + 1):
-        raise Malformed(f"it is over the limit of {table.LARGEST >> 30} GiB")
-    return source.read(table.LARGEST)
+    if source.hold(largest + 1):
+        raise Malformed(f"it is over the limit of {largest >> 30} GiB")
+    return source.read(largest)
 
 
 def read(kind: str, sources: Sequence[Source], reading: Reading) -> Facts:
     if reading.options.sampling:
         return Facts(complete=False)
-    data = whole(sources[0])
+    data = whole(sources[0], table.LARGEST)
     try:
         found = parse(kind, "the table", data, reading.options.format)
         stated = tuple((name, str(declare(name, value))) for name, value in found.stated.items())

@@ -15,7 +15,8 @@ NAMESPACE = "identifier_namespace"
 def column_of(source: Source, facts: Facts) -> Column | None:
     """The column that holds a list's identifiers, unless that cannot be told."""
     possible = [place for place, each in enumerate(facts.columns) if each.candidate]
-    place = listing.choose([each.name for each in facts.columns], possible, source.heading)
+    empty = bool(possible) and not any(each.example or each.blank for each in facts.columns)
+    place = listing.choose([each.name for each in facts.columns], possible, source.heading, empty)
     return None if place is None else facts.columns[place]
 
 

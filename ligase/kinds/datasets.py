@@ -236,13 +236,14 @@ class Listed(Dataset):
         from ligase.formats import listing, lists
 
         header = self.listing.header
-        place = listing.choose(header, listing.candidates(self.listing, lists.FAMILIES[self.kind]), self.heading)
+        possible = listing.candidates(self.listing, lists.FAMILIES[self.kind])
+        place = listing.choose(header, possible, self.heading, empty=not self.listing.body)
         if place is None:
             raise UsageError(f"which column of {self.shown} holds the identifiers? It has {', '.join(header)}.")
         return header[place]
 
     def identifiers(self) -> list[str]:
-        """In the order of the rows. Blanks, such as `NA`, are left out."""
+        """In the order of the rows, which for a set in a step is sorted. Blanks, such as `NA`, are left out."""
         from ligase.formats.listing import MISSING
 
         (cells,) = self.listing.cells(self.listing.header.index(self.column))

@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 from ligase.dimensions import namespaces
 from ligase.dimensions.values import abridge, nearest
 from ligase.errors import InputError, UsageError
-from ligase.formats import listing, lists, table
+from ligase.formats import graphs, listing, lists, table
 from ligase.formats.facts import Column
 from ligase.formats.files import PathLike
 from ligase.kinds import reading
 from ligase.kinds.datasets import EntitySet, KnowledgeGraph, Listed, RankedList, Table
-from ligase.kinds.loaders import Words, cleaned, declarations, load
+from ligase.kinds.loaders import Words, cleaned, declarations, load, locate
 from ligase.notes import Note
 
 Kind = TypeVar("Kind", bound=Listed)
@@ -71,6 +71,11 @@ def knowledge_graph(
 ) -> KnowledgeGraph:
     """JSON of nodes and edges. `source_set` replaces the sources that the file names."""
     stated = declarations(source_set=source_set, identifier_namespace=identifier_namespace)
+    if locate(path).stat().st_size > graphs.LARGEST:
+        raise InputError(
+            f"{path} is over the limit of {graphs.LARGEST >> 30} GiB for a graph. Take the part that is needed, "
+            "or load it with lg.file."
+        )
     graph = load(
         KnowledgeGraph, path, declared=stated | declarations(organism=organism, subject=subject, release=release)
     )

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import ligase as lg
+from ligase.formats import table
 from tests.check.files import notes, project, taking, text  # noqa: F401
 
 NAMESPACE = "identifier_namespace"
@@ -263,3 +264,11 @@ def test_a_graph_that_names_no_source_has_an_unknown_set_and_an_empty_one_cannot
 def test_what_is_not_a_graph_is_refused_with_the_place(content, message):
     with pytest.raises(lg.InputError, match=rf"graph\.json.*{message}"):
         lg.knowledge_graph(text("graph.json", content))
+
+
+@pytest.mark.parametrize(("load", "size"), [(lg.knowledge_graph, 1), (table.contents, 4)], ids=["graph", "table"])
+def test_a_file_past_its_limit_is_refused_by_its_size(load, size):
+    with open("large", "wb") as file:
+        file.truncate((size << 30) + 1)
+    with pytest.raises(lg.InputError, match=f"over the limit of {size} GiB"):
+        load("large")

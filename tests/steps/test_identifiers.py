@@ -33,7 +33,7 @@ def ran(output):
 
 def test_unmapped_ambiguous_and_colliding_identifiers_are_dropped_and_named():
     assert mapped(lg.map_identifiers, lg.entity_set) == (
-        "id\tscore\n5\t8\n1\t3\n7\t0\n",
+        "id\tscore\n1\t3\n5\t8\n7\t0\n",
         {
             "unmapped": "BLANK, GONE (2 in all)",
             "ambiguous": "HALF, TWO (2 in all)",
@@ -45,7 +45,7 @@ def test_unmapped_ambiguous_and_colliding_identifiers_are_dropped_and_named():
 
 def test_a_fan_out_gives_a_row_for_each_target_and_still_drops_collisions():
     table, notes = mapped(lg.map_identifiers, lg.entity_set, ambiguous="fan-out")
-    assert table == "id\tscore\n5\t8\n2\t7\n3\t7\n1\t3\n6\t1\n"
+    assert table == "id\tscore\n1\t3\n5\t8\n6\t1\n2\t7\n3\t7\n"
     assert (notes["fanned-out"], notes["colliding"]) == ("TWO (1 in all)", "C, HALF, NEW, OLD (4 in all)")
     assert notes["rows-crossed"].endswith("Fanning out added 1, so the output has 5")
 
