@@ -1,7 +1,7 @@
 """A shared store in a folder, as on NFS or Lustre. It takes no lock: a file is linked or renamed into place whole.
 
-What is made inside takes its permissions from the store's own folder, not from the umask. Otherwise the first person to
-use a lab's store would shut the others out of it.
+What is made inside takes its group and permissions from the store's own folder, not from whoever makes it. Otherwise the
+first person to use a lab's store would shut the others out of it.
 """
 
 from __future__ import annotations
@@ -96,8 +96,7 @@ class Folder:
         try:
             with open(partial, "xb") as file:
                 file.writelines(chunks)
-                with suppress(OSError):  # not every file system has permissions
-                    os.chmod(partial, os.stat(self._root).st_mode & 0o444)
+                self._open_up(partial, 0o444)
                 # A small file that a crash leaves empty is refused on reading, and costs little to send again.
                 if file.tell() > SMALL:
                     file.flush()
@@ -116,9 +115,18 @@ class Folder:
             self._make(os.path.dirname(folder))
         with suppress(FileExistsError):
             os.mkdir(folder)
-            with suppress(OSError):
-                os.chmod(folder, stat.S_IMODE(os.stat(self._root).st_mode))
+            # Not sticky: a row or an object that one person wrote is written again by another.
+            self._open_up(folder, stat.S_ISGID | 0o777)
         self._was_there = True
+
+    def _open_up(self, path: str, bits: int) -> None:
+        """Give a path the root's group, and those of these permissions that the root has."""
+        root = os.stat(self._root)
+        if not root.st_mode & stat.S_ISGID and root.st_gid != os.getegid():
+            with suppress(OSError):  # we may be let in without being of its group
+                os.chown(path, -1, root.st_gid)
+        with suppress(OSError):  # not every file system has permissions
+            os.chmod(path, root.st_mode & bits)
 
     def _require_root(self) -> None:
         if self._was_there and not os.path.isdir(self._root):
