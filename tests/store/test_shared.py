@@ -17,7 +17,7 @@ from ligase.kinds.scans import byte_hash
 from ligase.store import shared
 from ligase.store.errors import Refused, Unreachable
 from ligase.store.objects import Objects
-from ligase.store.shared import Shared, backends, parcels, rows, tier
+from ligase.store.shared import Shared, backends, parcels, profiles, rows, tier
 from ligase.store.shared.leases import Busy, Leases, Taken
 from tests.projects import soon
 
@@ -134,15 +134,21 @@ def test_an_archive_cannot_write_outside_its_folder(folder, local, tmp_path, kin
     assert folder.faults and os.listdir(tmp_path) == ["store"]
 
 
-def test_what_is_made_in_a_folder_is_as_open_as_the_folder_whatever_the_umask(folder, tmp_path):
+@pytest.mark.parametrize(
+    ("mode", "inside"), [(0o2770, {0o2770, 0o440}), (0o770, {0o770, 0o440}), (0o1777, {0o777, 0o444})], ids=str
+)
+def test_what_is_made_in_a_folder_is_as_open_as_the_folder_whatever_the_umask(folder, tmp_path, mode, inside):
+    group = max(os.getgroups(), default=os.getegid()) if os.geteuid() else 7000
     (tmp_path / "store").mkdir()
-    (tmp_path / "store").chmod(0o2770)
+    os.chown(tmp_path / "store", -1, group)
+    (tmp_path / "store").chmod(mode)
     before = os.umask(0o077)
     try:
         folder.publish("pins", "key", 1)
     finally:
         os.umask(before)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "store").rglob("*")} == {0o2770, 0o440}
+    made = [path.stat() for path in (tmp_path / "store").rglob("*")]
+    assert {stat.S_IMODE(each.st_mode) for each in made} == inside and {each.st_gid for each in made} == {group}
 
 
 def test_a_folder_that_goes_is_not_made_again_and_is_used_when_it_is_back(folder, tmp_path, monkeypatch):
@@ -193,12 +199,26 @@ def test_an_error_that_is_not_understood_is_one_line_without_secrets(monkeypatch
     assert "GOOGLE_APPLICATION_CREDENTIALS" in str(bucket.fault("gs://lab", "non-2xx status code: 403 Forbidden"))
 
 
-def test_a_profile_is_not_silently_passed_over(monkeypatch):
-    bucket = pytest.importorskip("ligase.store.shared.bucket")
+def test_a_profile_gives_the_keys_the_region_and_the_server(minio, bucket, tmp_path, monkeypatch):
+    pytest.importorskip("botocore")
+    keys = "".join(f"{name.lower()} = {os.environ[name]}\n" for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+    (tmp_path / "config").write_text(f"[profile lab]\n{keys}region = us-east-1\nendpoint_url = {minio.endpoint}\n")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_PROFILE", "absent")
+    assert profiles.arguments() == {}
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"):
+        monkeypatch.delenv(name)
+    with pytest.raises(Refused, match=r"profile \(absent\) could not be found"):
+        profiles.arguments()
+
     monkeypatch.setenv("AWS_PROFILE", "lab")
-    monkeypatch.delenv("AWS_ACCESS_KEY_ID", raising=False)
-    with pytest.raises(Refused, match="export-credentials"):
-        bucket.options("s3://lab")  # makes no client
+    assert Shared(bucket).publish("pins", "key", 1) == 1
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    assert profiles.arguments()["endpoint"] == minio.endpoint
+    monkeypatch.setattr(profiles, "find_spec", lambda name: None)
+    with pytest.raises(Refused, match="pip install botocore"):
+        profiles.arguments()
 
 
 @pytest.mark.parametrize(
@@ -222,9 +242,9 @@ def test_urls_are_tidied_and_a_store_is_pickled_as_its_own(tmp_path):
     store.close()
 
 
-def test_a_bucket_without_obstore_names_the_extra(monkeypatch):
+def test_a_bucket_without_obstore_says_what_to_install(monkeypatch):
     monkeypatch.setattr(backends, "has_buckets", lambda: False)
-    with pytest.raises(UsageError, match=r"ligase\[remote-store\]"):
+    with pytest.raises(UsageError, match="pip install obstore"):
         shared.at("gs://lab")
 
 

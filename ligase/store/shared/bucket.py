@@ -18,6 +18,7 @@ from obstore import exceptions
 from obstore.store import ObjectStore, from_url
 
 from ligase.store.errors import Refused, StoreError, Unreachable
+from ligase.store.shared import profiles
 from ligase.store.shared.backends import CHUNK, SMALL
 
 _PART = 8 << 20
@@ -68,6 +69,7 @@ class Bucket:
     def __init__(self, url: str) -> None:
         self._url = url
         self._clients: dict[_Limits, ObjectStore] = {}
+        self._profile: dict[str, Any] | None = None
         self._lock = threading.Lock()
 
     def probe(self) -> None:
@@ -129,7 +131,9 @@ class Bucket:
         with self._lock:
             if limits not in self._clients:
                 try:
-                    self._clients[limits] = from_url(self._url, **options(self._url, limits))
+                    if self._profile is None:
+                        self._profile = profiles.arguments() if self._url.startswith("s3:") else {}
+                    self._clients[limits] = from_url(self._url, **_options(self._url, limits), **self._profile)
                 except (exceptions.BaseError, ValueError) as error:
                     raise Refused(_first_line(str(error))) from None
             return self._clients[limits]
@@ -142,13 +146,9 @@ class Bucket:
             raise fault(self._url, str(error)) from None
 
 
-def options(url: str, limits: _Limits = _ASKING) -> dict[str, Any]:
+def _options(url: str, limits: _Limits) -> dict[str, Any]:
     """What a client is made with."""
     prefix = _PROVIDERS[url[:2]].prefix
-    if prefix == "AWS_" and os.environ.get("AWS_PROFILE") and not os.environ.get("AWS_ACCESS_KEY_ID"):
-        raise Refused(
-            'AWS_PROFILE is not read. Export its keys: eval "$(aws configure export-credentials --format env)"'
-        )
     client = {
         "connect_timeout": timedelta(seconds=3),
         "read_timeout": timedelta(seconds=limits.silence),
