@@ -31,6 +31,8 @@ class StepLog(NamedTuple):
     """Those that the store still holds."""
     log: Path | None = None
     """The file that holds what it printed, if it printed anything."""
+    log_elsewhere: bool = False
+    """Whether it printed something that is in another cache: a worker's, or a colleague's."""
 
 
 def of(graph: Graph, nodes: Sequence[Node], pipeline: str, workspace: Workspace) -> list[StepLog]:
@@ -61,6 +63,7 @@ def of(graph: Graph, nodes: Sequence[Node], pipeline: str, workspace: Workspace)
                 error=details.error,
                 outputs=tuple(Path(workspace.objects.path(n)) for n in workspace.find(entry.objects if entry else ())),
                 log=log if log and log.exists() else None,
+                log_elsewhere=details.log == "",
             )
         )
     return logs

@@ -6,6 +6,7 @@ is checked here, as the row comes in, and a row that fails is not there.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from ligase.fetch import secrets
 from ligase.formats.facts import Scan
 from ligase.notes import WORDING, Note
 from ligase.run.records import Making, digest_of
-from ligase.run.workspace import Entry, Workspace
+from ligase.run.workspace import Details, Entry, Workspace
 from ligase.store.objects import hash_of
 from ligase.store.shared import parcels
 from ligase.store.shared.shapes import plain, shaped
@@ -24,7 +25,9 @@ TABLE = "steps"
 _DIGEST = re.compile("[0-9a-f]{64}")
 _MD5 = re.compile("[0-9a-fA-F]{32}")
 _SUFFIX = re.compile(r"[\w.]*")
-_PASSWORD = re.compile(r"(?<=://)([^\s/:@'\"]*):[^\s/@'\"{$]+@")
+_CREDENTIAL = re.compile(
+    r"((api|access|account|app|licen[cs]e|private|secret)_?key|token|secret|passw(or)?d|passphrase|_pass|_pwd)$", re.I
+)
 
 
 class StepRow(NamedTuple):
@@ -64,11 +67,12 @@ def kinds_in(entry: Entry) -> dict[str, str]:
 
 def encode(row: StepRow) -> dict[str, Any]:
     outputs = {field: {"objects": names, "scan": scan.to_json()} for field, (scan, names) in row.entry.outputs.items()}
-    making = row.making
-    if making:
-        record = making.record._replace(notes=[(code, value) for code, value in making.record.notes])
-        making = Making(record, making.source, making.details and making.details._replace(log=None))
-    return {"outputs": outputs, "notes": plain(row.entry.notes), "making": _without_secrets(plain(making))}
+    making = None
+    if row.making:
+        record, source, details = row.making
+        record = record._replace(notes=[(code, value) for code, value in record.notes])
+        making = _without_secrets(plain(Making(record, source, _portable(details))), _credentials(record.parameters))
+    return {"outputs": outputs, "notes": plain(row.entry.notes), "making": making}
 
 
 def decoder(key: str, kinds: Mapping[str, str]) -> Callable[[Any], StepRow]:
@@ -88,9 +92,14 @@ def decoder(key: str, kinds: Mapping[str, str]) -> Callable[[Any], StepRow]:
         _require(all(code in WORDING for code, _ in record.notes))
         for named in (record.parameters, record.tools):
             _require(len({name for name, *_ in named}) == len(named))
-        return StepRow(entry, Making(record, source, details and details._replace(log=None, error=None)))
+        return StepRow(entry, Making(record, source, _portable(details)))
 
     return decode
+
+
+def _portable(details: Details | None) -> Details | None:
+    """A log stays where it was written. Only that there is one is told."""
+    return details and details._replace(log=None if details.log is None else "", error=None)
 
 
 def _output(value: Any) -> tuple[Scan, tuple[str, ...]]:
@@ -115,10 +124,16 @@ def _require(condition: object) -> None:
         raise ValueError
 
 
-def _without_secrets(value: Any) -> Any:
-    """A key that was typed into a pipeline must not go out to the lab with it."""
+def _credentials(parameters: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The values that their names give away, each with its name: a pipeline may have put them into a command."""
+    named = [(name, os.environ[name]) for name in os.environ if _CREDENTIAL.search(name)]
+    named += [(name, value) for name, value in parameters if _CREDENTIAL.search(name)]
+    return {value: name for name, value in named if len(value) >= secrets.DISTINCT}
+
+
+def _without_secrets(value: Any, credentials: Mapping[str, str]) -> Any:
     if isinstance(value, str):
-        return secrets.scrub(_PASSWORD.sub(rf"\1:{secrets.HIDDEN}@", value) if "://" in value else value)
+        return secrets.scrub_code(secrets.mask(value, credentials))
     if isinstance(value, dict):
-        return {name: _without_secrets(item) for name, item in value.items()}
-    return [_without_secrets(item) for item in value] if isinstance(value, list) else value
+        return {name: _without_secrets(item, credentials) for name, item in value.items()}
+    return [_without_secrets(item, credentials) for item in value] if isinstance(value, list) else value

@@ -55,6 +55,7 @@ class Details(NamedTuple):
     peak_bytes: int
     attempts: int
     log: str | None
+    """None if it printed nothing, and empty if the log is in another cache."""
     error: str | None
 
 

@@ -327,6 +327,32 @@ def test_no_credential_reaches_a_row(project, store, monkeypatch):
     assert "LAB_TOKEN" in text and not any(each in text for each in ("from-the-env", "in-a-url", "typed-for"))
 
 
+def test_a_credential_that_python_puts_into_a_command_does_not_reach_a_row(project, colleague, store, monkeypatch):
+    monkeypatch.setenv("NCBI_API_KEY", "from-the-environment")
+    monkeypatch.setenv("SORT_KEY", "coordinate")
+    project.write("x.txt", "input\n")
+    project.pipeline("""
+        KEY = os.environ["NCBI_API_KEY"]
+
+        @lg.step
+        def work(x: File, db_password: str, order: str) -> File:
+            return lg.sh(": {db_password} {order} " + KEY + "; cat {x} > {out}")
+
+        pipe = lg.Pipeline([work(lg.file("x.txt"), "from-a-" + "parameter", "coordinate")])
+    """).run(store=store)
+    [text] = [path.read_text() for path in store.glob("rows/1/steps/*/*")]
+    assert ": {db_password} coordinate {NCBI_API_KEY};" in text and "from-" not in text
+    assert colleague().run(store=store).ran == []
+
+
+def test_a_step_that_printed_elsewhere_is_not_said_to_have_been_silent(project, colleague, store):
+    project.shell("echo careful >&2; cat {x} > {out}").run(store=store)
+    assert [log.log_elsewhere for log in project.load().logs("work")] == [False]
+    theirs = colleague()
+    theirs.run(store=store)
+    assert [(log.log, log.log_elsewhere) for log in theirs.load().logs("work")] == [(None, True)]
+
+
 def test_status_shows_the_store_and_which_backends_there_are(project, store, capsys, monkeypatch):
     project.cohort().run(store=store)
     assert main(["store", "status", "--store", str(store)]) == 0
