@@ -43,7 +43,7 @@ WORDING = {
     ),
     "not-a-molecule": "{value}. It counts as a compound, and will match none",
     "molecules-dropped": "these molecules could not be standardised, and were left out: {value}",
-    "molecules-united": "each of these now names structures that were written differently, whose rows are kept: {value}",
+    "molecules-united": "each of these now names structures that were written differently; all rows are kept: {value}",
     "molecules-kept-whole": "these have no parent to strip to, being complexes of a metal or only salts: {value}",
     "molecules-still-charged": "these keep a charge that no proton removes: {value}",
     "molecules-geometry-unnamed": (
