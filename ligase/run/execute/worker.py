@@ -13,7 +13,7 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
@@ -60,6 +60,8 @@ class Worker:
         self.folder = Folder(f"{site.scratch}/{site.host}{os.getpid()}")
         self.supervisor = Supervisor()
         self.project = site.project
+        self.refuge = f"{site.cache}/rescued"
+        self.stand_ins: Collection[str] = ()
         self._site, self._ends = site, ends
         self._objects = Objects(site.cache, outputs.content_hash)
         self._pins = Pins(site.cache, site.scratch)
@@ -83,7 +85,7 @@ class Worker:
 
     def _guarded(self, attempt: Attempt) -> tuple[Note, ...]:
         """Run the step, and see that its inputs are as they were keyed, before and after."""
-        guard = Guard(f"{self._site.cache}/objects/", self.folder.bin)
+        guard = Guard(f"{self._site.cache}/objects/", self.folder.bin, self.refuge, self.stand_ins)
         while True:
             try:
                 self.folder.lay_out(attempt, guard.place)
@@ -92,6 +94,8 @@ class Worker:
                 status = self._run(attempt, guard)
             finally:
                 guard.release()
+            if guard.rescued:
+                raise Failed(self._told_of(guard.rescued), final=True)
             if not guard.must_repeat(self.folder.log if guard.shields and self._has_failed(attempt, status) else None):
                 break
             self.folder.clear()
@@ -106,6 +110,14 @@ class Worker:
                 final=True,
             )
         return self._verdict(attempt, status)
+
+    def _told_of(self, rescued: Mapping[str, str]) -> str:
+        here = self.project + "/"
+        kept = (f"\n  {was.removeprefix(here)} is kept as {now.removeprefix(here)}" for was, now in rescued.items())
+        return (
+            "an input was deleted or replaced while it ran. If the step does that, have it work on a copy; "
+            "if not, run again:" + "".join(kept)
+        )
 
     def _run(self, attempt: Attempt, guard: Guard) -> int:
         variables = self._variables if attempt.environment is None else self._completed(attempt.environment)

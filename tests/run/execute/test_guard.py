@@ -12,6 +12,12 @@ from ligase.run.execute import guard, shield
 from tests.projects import soon
 
 LARGE = 100 << 20
+READ_DATABASE = """
+    import contextlib, sqlite3
+    def read(path):
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            return database.execute("select * from t").fetchall()
+"""
 
 
 @pytest.mark.parametrize("size", [6, LARGE])
@@ -49,6 +55,7 @@ def protection(request, project, monkeypatch):
     for name in {"mounts", "landlock"} - {request.param}:
         monkeypatch.setattr(shield, name, forbidden)
     monkeypatch.setattr(guard, "_MOST_LEASES", 0)
+    monkeypatch.setattr(guard, "_ROOM", 0)
     return request.param
 
 
@@ -156,6 +163,42 @@ def test_a_folder_is_left_alone(project, command):
     project.run()
     assert (project / "db/deep/file").read_text() == "kept"
     assert [path.name for path in (project / "db").iterdir()] == ["deep"]
+
+
+def with_folder(project):
+    project.write("db/file", "kept")
+    project.edit("pipeline.py", "x: File", "x: lg.Directory")
+    project.edit("pipeline.py", "lg.file(", "lg.directory(")
+    project.edit("pipeline.py", "x.txt", "db")
+    return project
+
+
+def test_a_step_may_keep_a_lock_in_a_small_folder_and_say_nothing_of_it(project):
+    project.shell("touch {x}lock 2> /dev/null && rm {x}lock && find {x} -type f | wc -l > {out}")
+    (with_folder(project) / "db/link").symlink_to("../x.txt")
+    assert project.run().ok
+    assert project.result() == "2\n"
+
+
+def test_a_database_with_a_write_ahead_log_opens_in_a_large_folder(project, protection):
+    project.python("out.write_text(str(read(x.path / 'db')))", above=READ_DATABASE)
+    with contextlib.closing(sqlite3.connect(with_folder(project) / "db/db")) as database:
+        database.executescript("pragma journal_mode = wal; create table t as select 7")
+    assert project.run().ok
+    assert project.result() == "[(7,)]"
+
+
+@pytest.mark.parametrize("command", ["rm $(realpath {x})", "mv $(realpath {x}) .", "sed -i s/i/I/ $(realpath {x})"])
+def test_a_file_that_a_step_loses_through_its_real_path_is_rescued(project, command):
+    error = project.shell(command + "; echo > {out}").error()
+    [kept] = (project / ".ligase/rescued").glob("*/x.txt")
+    assert f"x.txt is kept as {kept.relative_to(project.folder)}" in error
+    assert kept.read_text() == "input\n"
+
+
+def test_a_file_that_is_replaced_by_its_equal_is_no_loss(project):
+    assert project.shell("sed -i s/z/Z/ $(realpath {x}); echo > {out}").run().ok
+    assert not list((project / ".ligase/rescued").iterdir())
 
 
 def test_tools_that_would_see_the_link_see_the_file(project):

@@ -50,6 +50,7 @@ def main(built: str, home: str, machine: str, project: str, cache: str, scratch:
 class _Deputy:
     def __init__(self, worker: Worker, run: Run, home: str, machine: str, fault: str | None) -> None:
         self._worker, self._run, self._home, self._fault = worker, run, home, fault
+        worker.refuge = f"{run.cache}/rescued"  # `home` is deleted when the run ends
         self._ground = Ground(run.project, f"{home}/mirrors/{os.getpid()}", home, machine)
         self._holdings: Holdings | None = None
         self._told_to_stop = threading.Event()
@@ -72,7 +73,8 @@ class _Deputy:
 
     def _carry_out(self, order: Order) -> Reply:
         run, ground = self._run, self._ground
-        holdings = self._holdings = self._holdings or Holdings(self._home, shared.at(run.store) if run.store else None)
+        store = shared.at(run.store) if run.store else None
+        holdings = self._holdings = self._holdings or Holdings(self._home, store, order.secret)
         sees = ground.sees_project(order)
         cargo = {**order.inputs, **{path: each for path, each in order.files.items() if each and not sees}}
         held = holdings.gather(cargo, order.enclosed)
@@ -82,10 +84,11 @@ class _Deputy:
         footing = order.needs and ground.footing(order.needs, mirror)
         if footing and footing.differences:
             return Unfit("; ".join(map(_told, footing.differences[:3])), footing.differences[0])
-        attempt = _here(order, held, mirror)._replace(environment=footing.variables if footing else None)
+        attempt = _here(order, held, mirror, footing.variables if footing else os.environ)
         if footing and not isinstance(attempt.work, str):
             attempt = attempt._replace(covered=attempt.covered | footing.found.covered)
         self._worker.project = mirror.root + run.project
+        self._worker.stand_ins = {held[path].path for path, each in cargo.items() if each.sealed}
         outcome = self._worker.perform(attempt)
         # A batch system that ends the job signals each of its processes, and may get to the step before it does to us.
         if outcome.error and self._told_to_stop.wait(_SIGNALS_APART if "SIGTERM" in outcome.error else 0):
@@ -94,7 +97,8 @@ class _Deputy:
         if footing and (moved := footing.moved()):
             ground.discard(mirror)
             name = moved.removeprefix(self._worker.project + "/")
-            outcome = outcome._replace(error=f"{name} changed while it ran, so the result was not kept", final=True)
+            if not outcome.final:
+                outcome = outcome._replace(error=f"{name} changed while it ran, so the result was not kept", final=True)
         return self._published(outcome, holdings) if run.store else Done(outcome)
 
     def _published(self, outcome: Outcome, holdings: Holdings) -> Done:
@@ -108,7 +112,7 @@ class _Deputy:
         return Done(outcome._replace(outputs=outputs), log)
 
 
-def _here(order: Order, held: Mapping[str, Held], mirror: Mirror) -> Attempt:
+def _here(order: Order, held: Mapping[str, Held], mirror: Mirror, variables: Mapping[str, str]) -> Attempt:
     """The attempt, with the paths that things have on this machine."""
     attempt, work = order.attempt, order.attempt.work
     covered = set(mirror.moved(attempt.covered))
@@ -125,8 +129,11 @@ def _here(order: Order, held: Mapping[str, Held], mirror: Mirror) -> Attempt:
     def place(path: str, how: str) -> str:
         return mirror.root + path if how in ("copy", "folder") else held[path].path
 
+    keyed = order.needs.variables if order.needs else {}
+    assigned = {name: mirror.moved(value) for name, value in (attempt.environment or {}).items() if name not in keyed}
     return attempt._replace(
         work=work,
+        environment={**variables, **assigned},
         placed=tuple(each._replace(sources=tuple(place(s, each.how) for s in each.sources)) for each in attempt.placed),
         watched=tuple(each._replace(**held[each.path]._asdict()) for each in attempt.watched),
         reference=attempt.reference and held[attempt.reference].path,

@@ -12,7 +12,7 @@ import queue
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,12 +24,14 @@ from ligase.errors import LigaseError
 from ligase.graph.calls import Call
 from ligase.run.budget import Demand
 from ligase.run.execute.attempt import Attempt, Ended, Failed, Outcome
-from ligase.run.execute.cluster import holdings, roster
+from ligase.run.execute.cluster import roster
 from ligase.run.execute.cluster.line import Line
 from ligase.run.execute.cluster.order import Cargo, Done, Lacking, Order, Reply, Run, Unfit
 from ligase.run.execute.cluster.packing import Packer
 from ligase.run.execute.cluster.roster import Member
-from ligase.store import shared, stamps
+from ligase.run.execute.cluster.transit import Transit
+from ligase.run.execute.cluster.uploads import Uploads
+from ligase.store import shared
 
 if TYPE_CHECKING:
     from ligase.run.report import Progress
@@ -38,7 +40,6 @@ if TYPE_CHECKING:
 
 _MOST_LOSSES = 4
 _DOUBT = 2.0
-_UPLOADS = 4
 
 
 @dataclass(eq=False)
@@ -68,8 +69,7 @@ class DaskExecutor:
         self._flying: dict[_Ticket, tuple[Member, Demand, Future[Any]]] = {}
         self._news: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._ended: list[Ended] = []
-        self._uploads: dict[str, Future[None]] = {}
-        self._threads = ThreadPoolExecutor(_UPLOADS, "ligase-upload")
+        self._uploads = Uploads(Transit(shared.at(run.store), self._packer.secret)) if run.store else None
         self._broken: str | None = None
         self._is_idle = False
 
@@ -105,11 +105,12 @@ class DaskExecutor:
         self._news.put(None)
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
         for _, _, flight in self._flying.values():
             flight.cancel()
         if self._line:
             self._line.close(is_up=not self._broken)
+        if self._uploads:
+            self._uploads.close()
 
     def _dispatch(self) -> None:
         if self._line is None:
@@ -228,23 +229,10 @@ class DaskExecutor:
                 ticket.refusals[member.address] = f"it cannot get {each.shown}. {remedy}"
             elif each.by_hand:
                 member.is_blind = True
-            else:
-                uploads.append(self._upload(path, each))
+            elif self._uploads:
+                uploads.append(self._uploads.begin(path, each))
             ticket.asked.add((path, member.address))
         self._await(ticket, uploads)
-
-    def _upload(self, path: str, cargo: Cargo) -> Future[None]:
-        assert self._run.store
-        store = shared.at(self._run.store)
-
-        def upload() -> None:
-            _require_unchanged(path, cargo)
-            holdings.send(store, cargo.name, path)
-            _require_unchanged(path, cargo)
-
-        if cargo.name not in self._uploads or self._uploads[cargo.name].done():
-            self._uploads[cargo.name] = self._threads.submit(upload)
-        return self._uploads[cargo.name]
 
     def _await(self, ticket: _Ticket, uploads: list[Future[None]]) -> None:
         while uploads and uploads[-1].done():
@@ -298,8 +286,3 @@ def _read(path: str, cargo: Cargo) -> bytes:
     if blake3(data).hexdigest() != cargo.name:
         raise Failed(f"{cargo.shown} has changed since this run began. Run again")
     return data
-
-
-def _require_unchanged(path: str, cargo: Cargo) -> None:
-    if stamps.text_of(path) != cargo.stamp:
-        raise Failed(f"{cargo.shown} has changed since this run began. Run again")

@@ -27,11 +27,13 @@ import cloudpickle
 
 from ligase.errors import StepDefinitionError
 from ligase.graph.calls import Call
+from ligase.run.execute.cluster import presets
 from ligase.run.keys.code import _NOTEBOOKS_OWN, _SEES_ALL_GLOBALS, _is_wiring, _owner
 from ligase.run.keys.needs import Mirror
 
 _LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
 _CACHED = type(functools.cache(len))
+_DISPATCHER = getattr(functools.singledispatch(len), "__code__", None)
 
 
 class Program(NamedTuple):
@@ -53,10 +55,11 @@ class Sent(NamedTuple):
 
     def run(self) -> object:
         with open(self.program, "rb") as file:
-            (function, sources), shared = _load(file, self.mirror, [])
+            (function, sources, preset), shared = _load(file, self.mirror, [])
         for path, lines in sources.items():  # for tracebacks
             linecache.cache[path] = 0, None, lines, path
         (arguments, out), _ = _load(io.BytesIO(self.arguments), self.mirror, shared)
+        presets.restore(preset)
         return Call(function, arguments, out).run()
 
 
@@ -71,12 +74,15 @@ def program(function: object, project: str, covered: Collection[str], keyed: Col
     pickler.whole = {each.__name__ for each, names in labels.items() if any(f"module:{n}" in keyed for n in names)}
     sources = {files[each] for each in pickler.modules.values()}
     sources.add(getattr(function, "__code__", program.__code__).co_filename)
-    data = pickler.everything((function, {path: linecache.getlines(path) for path in sources}))
-    return Program(data, pickler.definitions, frozenset(pickler.imports))
+    preset = presets.taken()
+    data = pickler.everything((function, {path: linecache.getlines(path) for path in sources}, preset))
+    return Program(data, pickler.definitions, frozenset([*pickler.imports, *preset]))
 
 
-def arguments(call: Call, project: str, shared: list[object]) -> bytes:
-    return _Pickler(project, shared).everything((call.arguments, call.out))
+def arguments(call: Call, project: str, shared: list[object]) -> tuple[bytes, set[str]]:
+    """With the installed modules that they use."""
+    pickler = _Pickler(project, shared)
+    return pickler.everything((call.arguments, call.out)), pickler.imports
 
 
 class _Globals(NamedTuple):
@@ -114,6 +120,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 f"it reaches a value that cannot be sent to a Dask worker: {error}. "
                 "Make or open it inside the function given to lg.write."
             ) from None
+        packages = list(self.imports)
+        for package in packages:  # `import Bio.SeqIO` binds only `Bio`
+            packages += sys.modules.keys() & {f"{package}.{name}" for name in self._names}
+        self.imports.update(packages)
         return self._output.getvalue()
 
     def persistent_id(self, value: object) -> object:
@@ -135,6 +145,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return kind, (str(value),)  # whole, so that the project is seen in it
         if kind is _CACHED and self._is_own(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if kind is FunctionType and value.__code__ is _DISPATCHER and self._is_own(value.__module__):
+            return functools.singledispatch, (value.__wrapped__,), dict(value.registry), None, None, _register
         if isinstance(value, ModuleType) and self._is_own(value.__name__):
             self.modules[value.__name__] = value
             parent = sys.modules.get(value.__name__.rpartition(".")[0])
@@ -245,6 +257,11 @@ def _code(bare: bytes, constants: tuple[object, ...], file: str) -> object:
 
 def _lock(kind: int) -> object:
     return list(_LOCKS.values())[kind]()
+
+
+def _register(dispatcher: Any, registry: dict[type, Any]) -> None:
+    for kind, function in registry.items():
+        dispatcher.register(kind, function)
 
 
 def _cached(function: Any, options: dict[str, Any]) -> object:

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from ligase.kinds.scans import byte_hash
 from ligase.run.execute.cluster.order import Cargo
+from ligase.run.execute.cluster.transit import Transit
 from ligase.store import stamps
 from ligase.store.errors import Refused, StoreError
 from ligase.store.objects import Objects, hash_of, remove
@@ -36,8 +37,8 @@ class Held(NamedTuple):
 
 
 class Holdings:
-    def __init__(self, cache: str, shared: Shared | None) -> None:
-        self._cache, self._shared = cache, shared
+    def __init__(self, cache: str, shared: Shared | None, secret: bytes) -> None:
+        self._cache, self._shared, self._secret = cache, shared, secret
         self._objects = Objects(cache, byte_hash)
         self._in_place: dict[tuple[str, str], str] = {}
         self._used: set[str] = set()
@@ -102,15 +103,17 @@ class Holdings:
                 with open(partial, "wb") as file:
                     file.write(enclosed[name])
                 self._objects.put(partial, name)
-            elif not (self._objects.is_sound(name) or (not cargo.by_hand and self._fetch(name))):
+            elif not (self._objects.is_sound(name) or (not cargo.by_hand and self._fetch(cargo, partial))):
                 return None
             self._vouch(name)
             return self._kept(cargo)
 
-    def _fetch(self, name: str) -> bool:
+    def _fetch(self, cargo: Cargo, partial: str) -> bool:
         if not (shared := self._shared):
             return False
-        return _patiently(shared, lambda: shared.fetch(name, self._objects, f"{self._cache}/arriving") is not None)
+        if cargo.sealed:
+            return _patiently(shared, lambda: Transit(shared, self._secret).fetch(cargo, self._objects, partial))
+        return _patiently(shared, lambda: bool(shared.fetch(cargo.name, self._objects, os.path.dirname(partial))))
 
     def _vouch(self, name: str) -> str:
         """Note the stamp of an object whose bytes have just been hashed."""
@@ -149,7 +152,11 @@ class Holdings:
 
 
 def send(shared: Shared, name: str, path: str) -> None:
-    if not _patiently(shared, lambda: shared.send(name, path)):
+    insist(shared, lambda: shared.send(name, path))
+
+
+def insist(shared: Shared, request: Callable[[], bool]) -> None:
+    if not _patiently(shared, request):
         raise StoreError(shared.trouble())
 
 

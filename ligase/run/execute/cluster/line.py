@@ -118,6 +118,7 @@ class Line:
 def _connect(cluster: Any) -> tuple[Any, bool]:
     """A client, and whether it is ours to close."""
     try:
+        import cryptography  # noqa: F401
         from distributed import Client
     except ImportError:
         raise UsageError(
@@ -154,6 +155,8 @@ def _entries() -> tuple[Callable[..., object], Callable[..., object]]:
 
         identity, run, order = pickle.loads(arguments)
         try:
+            import cryptography  # noqa: F401
+
             from ligase.run.execute.cluster import agent, line
         except ImportError as error:
             return f"it cannot import Ligase with its `cluster` extra ({error}). Install {identity} there"

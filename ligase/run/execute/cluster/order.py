@@ -9,6 +9,7 @@ from ligase.run.execute.attempt import Attempt, Outcome
 
 if TYPE_CHECKING:
     from ligase.run.keys.needs import Difference, Needs
+    from ligase.store.shared.parcels import Form
 
 
 class Run(NamedTuple):
@@ -31,11 +32,13 @@ class Cargo(NamedTuple):
     executable: bool = False
     by_hand: bool = False
     """Whether it goes inside an order, and never into the store."""
+    sealed: Form | None = None
+    """For what is the user's own and no stored object: the form in which it would cross the store, encrypted."""
 
 
 class Order(NamedTuple):
     attempt: Attempt
-    """With the paths that things have where the run is."""
+    """With the paths that things have where the run is, and only the variables that the pipeline has set."""
     inputs: Mapping[str, Cargo]
     """By path."""
     files: Mapping[str, Cargo | None]
@@ -43,6 +46,8 @@ class Order(NamedTuple):
     needs: Needs | None
     inode: int
     """The project folder's."""
+    secret: bytes
+    """The run's, for what is sealed."""
     enclosed: Mapping[str, bytes] = {}
     """By name."""
 

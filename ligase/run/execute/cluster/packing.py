@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 import stat
+from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
 from ligase.graph.calls import Call
 from ligase.kinds import scans
 from ligase.run.execute.attempt import Attempt, Failed
-from ligase.run.execute.cluster import functions
+from ligase.run.execute.cluster import presets
 from ligase.run.execute.cluster.order import Cargo, Order, Run
 from ligase.run.keys import Task, needs
 from ligase.run.keys.needs import Mirror, Needs
 from ligase.store import stamps
+from ligase.store.shared import parcels
+
+if TYPE_CHECKING:  # it needs the `cluster` extra, whose absence `Line` reports
+    from ligase.run.execute.cluster.functions import Program
 
 _SMALL = 1 << 20
 _MOST_BY_HAND = 8 << 20  # Dask warns of a task over 10 MB
@@ -23,10 +28,12 @@ _MOST_BY_HAND = 8 << 20  # Dask warns of a task over 10 MB
 class Packer:
     def __init__(self, run: Run) -> None:
         self._run = run
+        self.secret = os.urandom(32)
         self._inode = os.stat(run.project).st_ino
-        self._programs: dict[object, tuple[functions.Program, str, Cargo]] = {}
+        self._programs: dict[object, tuple[Program, str, Cargo]] = {}
         self._hashes: dict[tuple[str, str], str] = {}
         self._room = 0
+        self._assigned = presets.variables()
 
     def pack(self, attempt: Attempt, task: Task | None) -> Order:
         """Raises `Failed`, a `LigaseError` or `OSError`."""
@@ -38,11 +45,16 @@ class Packer:
         for path in filter(None, [*others, attempt.reference]):
             inputs[path] = inputs.get(path) or self._cargo(path)
         if isinstance(attempt.work, Call) and task:
+            from ligase.run.execute.cluster import functions
+
             program, path, inputs[path] = self._program(attempt.work, task)
-            arguments = functions.arguments(attempt.work, self._run.project, program.shared)
-            attempt = attempt._replace(work=functions.Sent(path, arguments, program.imports, Mirror(self._run.project)))
-        # A worker has variables of its own, and is given only those that the key holds.
-        return Order(attempt._replace(environment=None), inputs, files, wanted, self._inode)
+            arguments, imports = functions.arguments(attempt.work, self._run.project, program.shared)
+            sent = functions.Sent(path, arguments, program.imports | imports, Mirror(self._run.project))
+            attempt = attempt._replace(work=sent)
+        # A worker has variables of its own. It is given those that the pipeline has set, and those that the key holds.
+        local = attempt.environment or self._assigned
+        assigned = {name: value for name, value in self._assigned.items() if local.get(name) == value}
+        return Order(attempt._replace(environment=assigned), inputs, files, wanted, self._inode, self.secret)
 
     def _files(self, task: Task, wanted: Needs) -> dict[str, Cargo | None]:
         """Those of the key that travel. A file elsewhere, or a program on PATH, has to be on the worker already."""
@@ -71,15 +83,18 @@ class Packer:
         is_file = stat.S_ISREG(status.st_mode)
         by_hand = is_file and not is_object and status.st_size <= min(_SMALL, self._room)
         self._room -= status.st_size * by_hand
-        return Cargo(content, now, shown, status.st_size, is_file and bool(status.st_mode & stat.S_IXUSR), by_hand)
+        form = parcels.form_of(path)
+        return Cargo(content, now, shown, status.st_size, form == "programs", by_hand, None if is_object else form)
 
     def _hash(self, path: str, stamp: str) -> str:
         if (path, stamp) not in self._hashes:
             self._hashes[path, stamp] = scans.byte_hash(path)
         return self._hashes[path, stamp]
 
-    def _program(self, call: Call, task: Task) -> tuple[functions.Program, str, Cargo]:
+    def _program(self, call: Call, task: Task) -> tuple[Program, str, Cargo]:
         """Never put in the store, which others read: a step's globals may hold a password."""
+        from ligase.run.execute.cluster import functions
+
         key = (call.function, frozenset(path for path in task.covered if path.endswith(".py")))
         if key not in self._programs:
             program = functions.program(call.function, self._run.project, key[1], task.ingredients)

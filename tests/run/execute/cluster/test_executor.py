@@ -1,6 +1,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -180,3 +182,11 @@ def test_what_is_no_cluster_is_refused_unless_there_is_nothing_to_do(project, mo
         project.run(executor=4)
     assert project.run().ok
     assert project.run(executor="dask.json").cached
+
+
+def test_without_the_extra_the_command_says_what_to_install(project):
+    project.shell("cat {x} > {out}")
+    code = "import sys; sys.modules.update(cloudpickle=None, cryptography=None, distributed=None); "
+    code += "from ligase.cli.main import script; script()"
+    done = subprocess.run([sys.executable, "-c", code, "run", "--dask", "dask.json"], capture_output=True, text=True)
+    assert "needs the `cluster` extra" in done.stderr

@@ -20,7 +20,7 @@ def gather(held, text, enclosed=True):
 
 
 def test_what_a_step_has_damaged_is_not_given_to_the_next(tmp_path):
-    held = Holdings(str(tmp_path), None)
+    held = Holdings(str(tmp_path), None, b"")
     path = gather(held, b"right")
     assert gather(held, b"right", enclosed=False) == path
     os.chmod(path, 0o644)
@@ -30,12 +30,14 @@ def test_what_a_step_has_damaged_is_not_given_to_the_next(tmp_path):
 
 
 def test_a_full_disk_costs_only_what_no_step_is_using(tmp_path, monkeypatch):
-    held = Holdings(str(tmp_path), None)
+    held = Holdings(str(tmp_path), None, b"")
     idle = gather(held, b"idle")
     held.let_go()
     in_use = gather(held, b"in use")
     monkeypatch.setattr(holdings.Holdings, "_has_room", lambda _: False)
-    other = multiprocessing.get_context("fork").Process(target=lambda: gather(Holdings(str(tmp_path), None), b"new"))
+    other = multiprocessing.get_context("fork").Process(
+        target=lambda: gather(Holdings(str(tmp_path), None, b""), b"new")
+    )
     other.start()
     other.join()
     assert (other.exitcode, os.path.exists(idle), os.path.exists(in_use)) == (0, False, True)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -85,10 +86,12 @@ def test_python_goes_as_it_is_in_memory(project, cluster, tmp_path):
         "helpers.py",
         "import functools, threading\nLOCK = threading.Lock()\nSEEN = []\nUNUSED = (n for n in 'ab')\n"
         "@functools.cache\ndef fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
+        "@functools.singledispatch\ndef told(x):\n    return x\n"
+        "@told.register\ndef _(x: list):\n    return [*map(told, x)][::-1]\n"
         "def square(n):\n    with LOCK:\n        return n * n\n",
     )
     project.pipeline("""
-        import dataclasses, enum, multiprocessing
+        import dataclasses, enum, multiprocessing, xml.dom.minidom
         import helpers
         import numpy
         from lab import units
@@ -108,7 +111,8 @@ def test_python_goes_as_it_is_in_memory(project, cluster, tmp_path):
                 import late
                 from helpers import fib
                 with multiprocessing.Pool(1) as pool:
-                    squares = pool.map(helpers.square, [2, 3])
+                    squares = helpers.told(pool.map(helpers.square, [3, 2]))
+                xml.dom.minidom.Document()
                 same = isinstance(options, Options) and options.mode is Mode.FAST
                 texts = [(HERE / "table.txt").read_text(), name.read_text()]
                 out.write_text(f"{fib(10)} {squares} {units.scaled(numpy.int8(2))} {late.WORD} {same} {texts}")
@@ -119,6 +123,59 @@ def test_python_goes_as_it_is_in_memory(project, cluster, tmp_path):
     """)
     assert as_here(project, cluster, tmp_path) == {"work": "55 [4, 9] 20 late True ['table', 'table']"}
     assert [log.read_text() for log in (project / ".ligase/logs").iterdir()] == ["said\n"]
+
+
+PRESETS = """
+    import csv, decimal, time
+    import matplotlib, numpy, pandas
+    os.environ["TZ"] = "JST-9"
+    time.tzset()
+    csv.field_size_limit(1 << 30)
+    decimal.getcontext().prec = 3
+    matplotlib.use("svg")
+    matplotlib.rcParams["font.size"] = 7
+    numpy.random.seed(1)
+    numpy.set_printoptions(precision=2)
+    pandas.set_option("display.float_format", lambda number: f"{number:.1f}")
+
+    @lg.step
+    def work() -> File:
+        def write(out):
+            told = [time.localtime(0).tm_hour, csv.field_size_limit(), decimal.Decimal(1) / 3, numpy.random.rand(1)]
+            told.append(pandas.Series([1 / 3]).to_string())
+            out.write_text(" ".join(map(str, [*told, matplotlib.get_backend(), matplotlib.rcParams["font.size"]])))
+        return lg.write(write)
+
+    pipe = lg.Pipeline([work()])
+"""
+
+
+def test_what_the_pipeline_sets_in_packages_holds_on_a_worker(project, cluster):
+    if not all(map(find_spec, ["matplotlib", "pandas"])):
+        pytest.skip("it needs matplotlib and pandas")
+    project.pipeline(PRESETS).start("run", "--dask", cluster.address).communicate(timeout=100)
+    assert project.result().split() == ["9", "1073741824", "0.333", "[0.42]", "0", "0.3", "svg", "7.0"]
+
+
+def test_large_inputs_cross_the_store_unreadable_and_do_not_stay(project, cluster, tmp_path):
+    project.write("x.txt", "patient\n" * 200_000)
+    project.write("db/file", "patient\n")
+    project.pipeline(f"""
+        @lg.step
+        def work(x: File, db: lg.Directory) -> File:
+            def write(out):
+                store = os.path.join(*{(tmp_path / "store").parts})
+                stored = [path.read_bytes() for path in Path(store, "transit").iterdir()]
+                word = (db.path / "file").read_bytes()
+                seen = [x.path.read_bytes().count(word), len(stored), sum(word in each for each in stored)]
+                out.write_text(f"{{seen}} {{db.path.is_symlink()}}")
+            return lg.write(write)
+        pipe = lg.Pipeline([work(lg.file("x.txt"), lg.directory("db"))])
+    """)
+    assert project.run(None, executor=cluster.client).ok
+    assert project.result() == "[200000, 2, 0] False"
+    assert not list((tmp_path / "store/transit").iterdir())
+    assert not any(b"patient" in path.read_bytes() for path in (tmp_path / "store").rglob("*") if path.is_file())
 
 
 def test_a_failure_shows_the_users_line_and_what_was_printed(project, cluster):
