@@ -6,8 +6,6 @@ A cache is SQLite, which two machines must not share. The tasks of a job array a
 
 from __future__ import annotations
 
-import errno
-import fcntl
 import os
 import re
 import socket
@@ -16,8 +14,8 @@ from contextlib import ExitStack
 
 from ligase import settings
 from ligase.errors import UsageError
+from ligase.run import worker_caches
 from ligase.run.request import Worker
-from ligase.run.upkeep import WORKERS
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
@@ -42,25 +40,20 @@ def of(args: Namespace, name: str | None) -> Worker:
 
 
 def move_in(worker: Worker, args: Namespace, stack: ExitStack) -> None:
-    """Take a cache until the stack is closed. The lock is the kernel's, so a worker that dies leaves none to clear."""
+    """Take a cache until the stack is closed."""
     cache = settings.current().cache
-    folder = cache if args.cache else cache / WORKERS / worker.name
+    folder = cache if args.cache else cache / worker_caches.WORKERS / worker.name
     try:
         if not cache.is_dir():
             cache.mkdir(parents=True, exist_ok=True)
             (cache / ".gitignore").write_text("*\n")
         folder.mkdir(parents=True, exist_ok=True)
-        file = stack.enter_context((folder / "worker").open("a+"))
+        note = stack.enter_context(worker_caches.open_note(folder))
     except OSError as error:
         raise UsageError(f"cannot keep a cache in {folder}: {error.strerror}. Name another with --cache") from None
-    try:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno in (errno.EACCES, errno.EAGAIN):  # else the file system has no locks
-            file.seek(0)
-            remedy = "Give each its own --cache, or leave that out" if args.cache else "Give each its own name"
-            raise UsageError(f"{folder} is in use by {file.read() or 'another worker'}. {remedy}") from None
-    file.truncate(0)
-    file.write(f"worker {worker.name} (process {os.getpid()} on {socket.gethostname()})")
-    file.flush()
+    if not worker_caches.take(note):
+        remedy = "Give each its own --cache, or leave that out" if args.cache else "Give each its own name"
+        raise UsageError(f"{folder} is in use by {worker_caches.holder(note) or 'another worker'}. {remedy}")
+    worker_caches.sign(note, worker.name)
+    stack.callback(worker_caches.sign_off, note)
     stack.enter_context(settings.using(folder))

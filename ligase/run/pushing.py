@@ -1,22 +1,30 @@
-"""Compares a cache with the shared store, and sends what that lacks."""
+"""Compares a cache with the shared store, to send what that lacks, or to see that it lacks nothing."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from ligase import settings
 from ligase.fetch import sharing
-from ligase.run import step_rows
+from ligase.fetch.journal import QUERY
+from ligase.run import step_rows, worker_caches
 from ligase.run.records import Making, digest_of
 from ligase.run.step_rows import StepRow
-from ligase.run.upkeep import WORKERS, Amount
+from ligase.run.upkeep import Amount
+from ligase.run.worker_caches import Swept
 from ligase.run.workspace import Workspace
-from ligase.store.provenance import Provenance
+from ligase.store.provenance import Fetched, Provenance
 from ligase.store.shared import Shared, at, backends, rows
 
+Verdict = Literal["published", "present", "diverged", "incomplete", "unsent"]
+
+_SETTLED = ("published", "present")
 _THREADS = 8
 _BATCH = 500
 
@@ -24,7 +32,7 @@ _BATCH = 500
 class Pushed(NamedTuple):
     url: str
     published: int
-    """Steps and indexes that it lacked, or whose objects it had lost."""
+    """Steps that it lacked, or whose objects it had lost."""
     present: int
     incomplete: int
     """Those that cannot be sent, as an object or the provenance is no longer here."""
@@ -61,30 +69,90 @@ def status(url: str | None) -> SharedStatus:
 
 
 def push(project: Path, cache: Path, shared: Shared) -> Pushed:
-    """From a cache, and from its workers' caches."""
-    counts: Counter[str] = Counter()
-    diverged: list[str] = []
-    folders = [file.parent for pattern in ("", f"{WORKERS}/*/") for file in cache.glob(f"{pattern}cache.sqlite")]
+    """From a cache, and from its workers' caches. A step that several of them know counts once."""
+    verdicts: dict[str, Verdict] = {}
+    diverged: dict[str, str] = {}
+    pins = 0
+    with _threads(shared) as pool:
+        for folder in filter(_has_run, [cache, *worker_caches.within(cache)]) if shared.is_up() else ():
+            with _opened(project, folder) as (workspace, provenance):
+                keys = [key for key in workspace.cache.rows("steps") if verdicts.get(key) not in _SETTLED]
+                pins += sharing.push(provenance)
+                for key, row, verdict in _judged(pool, _push, workspace, provenance, keys):
+                    verdicts[key] = verdict
+                    if row.making and verdict == "diverged":
+                        diverged[key] = row.making.record.produced.step
+    counts = Counter(verdict for key, verdict in verdicts.items() if "-" not in key)
+    sent = Amount(shared.counts["sent"], shared.counts["bytes sent"])
+    tallied = counts["published"], counts["present"], counts["incomplete"]
+    return Pushed(shared.url, *tallied, [*diverged.values()], pins, sent, [*shared.faults.values()], shared.trouble())
+
+
+def sweep_workers(project: Path, cache: Path, shared: Shared | None, *, dry_run: bool) -> Swept:
+    """Delete the caches of workers that have ended, if `push` would send nothing from them."""
+    if not shared:
+        return worker_caches.sweep(cache, lambda folder: not _has_run(folder), dry_run=dry_run)
+    safe: set[str] = set()
+    answers: set[Fetched] = set()
+
+    def is_published(folder: Path) -> bool:
+        if not _has_run(folder):
+            return True
+        with _opened(project, folder) as (workspace, provenance):
+            keys = [key for key in workspace.cache.rows("steps") if key not in safe]
+            verdicts = {key: verdict for key, _, verdict in _judged(pool, _compare, workspace, provenance, keys)}
+            fetched = {row for rows in provenance.fetched().values() for row in rows}
+        safe.update(key for key, verdict in verdicts.items() if verdict in _SETTLED)
+        answers.update(filter(_is_shared, fetched - answers))
+        return "unsent" not in verdicts.values() and fetched <= answers and not shared.trouble()
+
+    with _threads(shared) as pool:
+        return worker_caches.sweep(cache, is_published, dry_run=dry_run)
+
+
+def _has_run(folder: Path) -> bool:
+    return any(folder.glob("*.sqlite"))
+
+
+def _is_shared(answer: Fetched) -> bool:
+    if answer.kind != QUERY:
+        return not answer.accepted or bool(sharing.pin(answer.request))
+    return any(row.digest == answer.digest for row, _ in sharing.replies(answer.request, (), answer.retrieved))
+
+
+@contextmanager
+def _opened(project: Path, folder: Path) -> Iterator[tuple[Workspace, Provenance]]:
+    """A thousand workers' caches would be too many open files."""
+    workspace = Workspace(project, folder)
+    with closing(Provenance(folder)) as provenance:
+        try:
+            yield workspace, provenance
+        finally:
+            if folder != settings.current().cache:
+                workspace.cache.close()
+
+
+@contextmanager
+def _threads(shared: Shared) -> Iterator[ThreadPoolExecutor]:
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        for folder in folders if shared.is_up() else ():
-            workspace = Workspace(project, folder)
-            keys = list(workspace.cache.rows("steps"))
-            with closing(Provenance(folder)) as provenance:
-                counts["pins"] += sharing.push(provenance)
-                for start in range(0, len(keys), _BATCH):
-                    held = _rows(workspace, provenance, keys[start : start + _BATCH])
-                    verdicts = pool.map(_push, [workspace] * len(held), held, held.values())
-                    for row, verdict in zip(held.values(), verdicts, strict=True):
-                        counts[verdict] += 1
-                        diverged += [row.making.record.produced.step] if row.making and verdict == "diverged" else []
+        yield pool
     finally:
         shared.cancel.set()
         pool.shutdown(cancel_futures=True)
         shared.close()
-    sent = Amount(shared.counts["sent"], shared.counts["bytes sent"])
-    tallied = counts["published"], counts["present"], counts["incomplete"]
-    return Pushed(shared.url, *tallied, diverged, counts["pins"], sent, [*shared.faults.values()], shared.trouble())
+
+
+def _judged(
+    pool: ThreadPoolExecutor,
+    judge: Callable[[Workspace, str, StepRow], Verdict],
+    workspace: Workspace,
+    provenance: Provenance,
+    keys: list[str],
+) -> Iterator[tuple[str, StepRow, Verdict]]:
+    for start in range(0, len(keys), _BATCH):
+        held = _rows(workspace, provenance, keys[start : start + _BATCH])
+        yield from zip(held, held.values(), pool.map(partial(judge, workspace), held, held.values()), strict=True)
 
 
 def _rows(workspace: Workspace, provenance: Provenance, keys: list[str]) -> dict[str, StepRow]:
@@ -99,18 +167,26 @@ def _rows(workspace: Workspace, provenance: Provenance, keys: list[str]) -> dict
     return held
 
 
-def _push(workspace: Workspace, key: str, row: StepRow) -> str:
+def _compare(workspace: Workspace, key: str, row: StepRow) -> Verdict:
     shared, names = workspace.shared, row.entry.objects
     assert shared
     first = step_rows.look_up(workspace, key, step_rows.kinds_in(row.entry))
-    if not (first and all(map(shared.has, first.entry.objects))):
-        here = workspace.find(names)
-        if not (row.making or "-" in key) or not all(name in here or shared.has(name) for name in names):
-            return "incomplete"
-        if not all(shared.send(name, workspace.objects.path(name)) for name in here):
-            return "unsent"
-        if not (first := step_rows.publish(workspace, key, row)):
-            return "unsent"
-        if first.entry == row.entry:
-            return "published"
+    if first and all(map(shared.has, first.entry.objects)):
+        return _agreement(first, row)
+    here = workspace.find(names)
+    whole = (row.making or "-" in key) and all(name in here or shared.has(name) for name in names)
+    return "unsent" if whole else "incomplete"
+
+
+def _push(workspace: Workspace, key: str, row: StepRow) -> Verdict:
+    assert workspace.shared
+    if (verdict := _compare(workspace, key, row)) != "unsent":
+        return verdict
+    sent = (workspace.shared.send(name, workspace.objects.path(name)) for name in workspace.find(row.entry.objects))
+    if not (all(sent) and (first := step_rows.publish(workspace, key, row))):
+        return "unsent"
+    return "published" if first.entry == row.entry else _agreement(first, row)
+
+
+def _agreement(first: StepRow, row: StepRow) -> Verdict:
     return "present" if digest_of(first.entry) == digest_of(row.entry) else "diverged"

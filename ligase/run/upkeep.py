@@ -13,14 +13,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ligase.run import history
+from ligase.run.worker_caches import WORKERS
 from ligase.run.workspace import Workspace
 from ligase.store import objects, scratch, stamps
 from ligase.store.errors import StoreError
 from ligase.store.objects import hash_of
 from ligase.store.provenance import Provenance
-
-WORKERS = "workers"
-"""The folder, in a cache, that holds its workers' caches."""
 
 Role = Literal["unreached", "intermediate", "output"]
 ROLES: tuple[Role, ...] = ("unreached", "intermediate", "output")

@@ -69,7 +69,7 @@ class Cache:
         self._inode = os.stat(self._path).st_ino if folder else 0
 
     def is_current(self) -> bool:
-        """False once the file has been deleted or replaced, as it may be between two runs in a notebook."""
+        """False once this is closed, or the file is deleted or replaced, as it may be between runs in a notebook."""
         try:
             return not self.folder or os.stat(self._path).st_ino == self._inode
         except OSError:
@@ -144,6 +144,7 @@ class Cache:
         with suppress(StoreError):  # all that is still held back is what was noticed in passing
             self.flush()
         self._db.close(True)
+        self._inode = -1
 
     def _mirror(self, table: Table) -> dict[str, str]:
         """A table's small rows, all read at once when enough have been asked for singly to pay for that."""

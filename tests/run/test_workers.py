@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import sys
 import time
@@ -229,3 +231,25 @@ def test_a_slurm_allocation_limits_the_cores_and_the_memory(monkeypatch):
     assert available_cores() == 2
     monkeypatch.setenv("SLURM_MEM_PER_CPU", "100")
     assert available_memory() == 200 << 20
+
+
+def test_gc_deletes_a_worker_s_cache_only_when_nothing_would_be_lost(project, chains, tmp_path, capsys):
+    def left_by(*words):
+        assert main(["store", "gc", *words]) == 0
+        return sorted(path.name for path in (project / ".ligase/workers").iterdir())
+
+    chains(1, 2)
+    every = ["afar", "first", "rescuer", "second"]
+    assert project.start("run", "--worker=first").wait(60) == 0
+    for name in ("afar", "rescuer", "second"):
+        shutil.copytree(project / ".ligase/workers/first", project / ".ligase/workers" / name)
+    project.write(".ligase/workers/afar/worker", "worker afar (process 1 on another-node)")
+    project.write(".ligase/workers/rescuer/rescued/x.txt", "the only copy")
+    assert left_by("--dry-run") == left_by("--store", str(tmp_path / "not/mounted")) == every
+
+    shutil.rmtree(tmp_path / "store")
+    assert left_by("--store", str(tmp_path / "store")) == every
+    assert "Try `ligase store push` first" in capsys.readouterr().out
+    assert main(["store", "push"]) == 0
+    assert re.fullmatch(r"Published 2 steps .* It had 0 already.\n", capsys.readouterr().out)
+    assert left_by() == ["afar", "rescuer"] and project.run().ran == []

@@ -1,7 +1,7 @@
 """A shared store in a folder, as on NFS or Lustre. It takes no lock: a file is linked or renamed into place whole.
 
-What is made inside takes its group and permissions from the store's own folder, not from whoever makes it. Otherwise the
-first person to use a lab's store would shut the others out of it.
+What is made inside takes its group and permissions from the store's own folder, not from whoever makes it. Otherwise
+the first person to use a lab's store would shut the others out of it.
 """
 
 from __future__ import annotations
