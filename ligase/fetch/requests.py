@@ -127,9 +127,11 @@ def build(
     filled = {name: _fill(value, values, str) for name, value in fields.items()}
     if broken := next((name for name, value in filled.items() if not re.fullmatch(r"[\t -~]*", value)), None):
         raise UsageError(f"the header `{broken}` holds a line break, or a character that is not ASCII. Remove it.")
+    shown, sent = map(sorter.without_embedded, written(lambda _: HIDDEN))
     return Request(
         method,
-        *map(sorter.without_embedded, written(lambda _: HIDDEN)),
+        shown,
+        sent,
         blake3(json.dumps(identity).encode()).hexdigest(),
         _fill(address, values, in_url),
         filled,
