@@ -57,6 +57,9 @@ def overview(whole: bool = False) -> ArgumentParser:
 def parser_of(command: str) -> tuple[ModuleType, ArgumentParser]:
     module = import_module("ligase.cli." + command.replace(" ", "_"))
     parser: ArgumentParser = argopt(module.__doc__, prog=f"ligase {command}", allow_abbrev=False)
+    listed = (module.__doc__ or "").partition("\nOptions:")[2]
+    for actions in (parser._actions, parser._optionals._group_actions):  # argopt passes them through a set
+        actions.sort(key=lambda action: listed.find(f" {action.option_strings[-1]}") if action.option_strings else -1)
     if hasattr(module, "extend"):
         module.extend(parser)
     parser.add_argument("--json", action="store_true", help="Print the result as JSON, and nothing else.")
