@@ -4,7 +4,8 @@
 | --- | --- |
 | ```python title="NAME", or any other language with a title | saved as that file |
 | ```python | run, after the page's earlier ones, in one interpreter |
-| ```console | each `$ ` line is run in bash. What it prints must be what follows it, where `...` stands for anything |
+| one that starts with `$ ` | each such line is run in bash, and must print what follows it. `...` stands for anything |
+| the same, with no output shown at all | each must succeed |
 """
 
 import json
@@ -42,28 +43,38 @@ class Block(NamedTuple):
     title: str
     text: str
 
+    @property
+    def is_followed(self):
+        return bool(self.title) or self.language == "python" or self.text.startswith("$ ")
+
 
 def blocks(page):
     return [Block(*found) for found in _BLOCK.findall((ROOT / page).read_text())]
 
 
-def follow(page, folder, prelude=()):
-    """Do what the page shows, after the blocks of `prelude`. Returns how many of the page's own blocks were used."""
+def follow(page, folder, prelude=(), sequel=()):
+    """Do what the page shows, between the blocks of `prelude` and `sequel`. Returns how many of its own were used."""
+    own = [block for block in blocks(page) if block.is_followed]
+    carry_out([*prelude, *own, *sequel], folder)
+    return len(own)
+
+
+def carry_out(examples, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    own = [block for block in blocks(page) if block.title or block.language in ("python", "console")]
     python = None
     with ExitStack() as stack:
-        for number, block in enumerate([*prelude, *own]):
+        for number, block in enumerate(examples, 1):
             if block.title:
                 (folder / block.title).parent.mkdir(parents=True, exist_ok=True)
                 (folder / block.title).write_text(block.text)
             elif block.language == "python":
                 python = python or stack.enter_context(_interpreter(folder, environment))
-                _execute(python, f"<{page}, block {number - len(prelude) + 1}>", block.text)
+                _execute(python, f"<block {number}>", block.text)
             else:
-                for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block.text, re.MULTILINE):
-                    folder = _type(command, shown, folder, environment)
-    return len(own)
+                typed = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block.text, re.MULTILINE)
+                unshown = "" if any(shown for _, shown in typed) else "..."
+                for command, shown in typed:
+                    folder = _type(command, shown or unshown, folder, environment)
 
 
 def _interpreter(folder, environment):
