@@ -63,6 +63,15 @@ def test_planted_mutations_are_read_rightly(planted, name):
         assert float(found["share"]) == pytest.approx(share, abs=0.05)
 
 
+def test_a_minority_is_scored_only_if_it_passes_both_min_freq_and_mixture(planted, tmp_path):
+    def scored(*settings):
+        done = run(tmp_path, [f"below,{planted.parent}/below_1.fq,{planted.parent}/below_2.fq"], *settings)
+        assert done.returncode == 0, done.stderr
+        return rows(tmp_path / "results/resistance.tsv")["EFV"]["mutations"]
+
+    assert [scored("mixture=0.05"), scored("mixture=0.05", "min_freq=0.15")] == ["K103N", ""]
+
+
 def test_the_cohorts_table_and_picture_have_every_sample_and_drug(planted):
     assert len(rows(planted / "cohort_table.tsv", key=None)) == 27 * len(PLANTED)
     titles = [each.text for each in ElementTree.parse(planted / "picture.svg").iterfind(".//{*}title") if each.text]

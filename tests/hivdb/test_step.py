@@ -75,3 +75,13 @@ def test_a_wrong_threshold_is_refused_before_anything_runs(sample):
         lg.LigaseError, match=r"\(pipeline\.py:\d+\): mixture= takes a share .* such as 0\.15 for 15%, not 15"
     ):
         sample.pipeline(f"pipe = lg.Pipeline([lg.steps.resistance({INPUTS}, mixture=15)])").load().check()
+
+
+def test_the_tools_version_has_the_rules_digest_and_the_engines_build_and_a_note_is_no_column(sample):
+    (step,) = sample.pipeline(f"pipe = lg.Pipeline([lg.steps.resistance({INPUTS})])").run().steps
+    [(version,)] = sample.sql("select version from produced_tools where tool = 'hivdb'")
+    assert version == f"10.1 (rules {lg.hivdb.load().digest[:16]}, read by ligase {lg.build()})"
+    assert step.notes and list(making.rows(step.output)["3TC"]) == [
+        *("drug", "gene", "class", "status", "score", "level", "interpretation"),
+        *("lowest", "highest", "mutations", "unread"),
+    ]

@@ -25,6 +25,7 @@ def test_a_tool_that_signs_its_work_is_reproducible(project):
     command = r"printf '@SQ\tSN:c\tLN:9\n@PG\tID:x\tCL:%s\n' $(date +%s) > {out}"
     report = project.shell(command, returns="Alignment").load().audit("work")
     assert report.verdict == "reproducible" and "the bytes differ; what they mean does not" in str(report)
+    assert f"canonical form              {report.calls[0].canonical[0][:12]}" in str(report)
 
 
 def test_a_seeded_step_is_never_called_deterministic(project):
@@ -50,6 +51,7 @@ def test_the_worst_sample_decides_and_deleted_inputs_are_made_again(project):
     report = project.load().audit("lower")
     assert [call.verdict for call in report.calls] == ["deterministic", "not reproducible", "deterministic"]
     assert report.verdict == "not reproducible"
+    assert "canonical {:.12}, then {:.12}".format(*report.calls[1].canonical) in str(report)
 
 
 def test_two_runs_that_agree_but_not_with_the_cache_are_not_reproducible(project):
@@ -78,3 +80,11 @@ def test_a_failure_gives_no_verdict(project):
     project.cohort().edit("pipeline.py", "sed -n 2p", "false")
     with pytest.raises(lg.LigaseError, match="nothing was audited, because `bases` for a failed"):
         project.load().audit("lower")
+
+
+def test_each_call_runs_twice_more_and_one_at_a_time(project, tmp_path):
+    turn = f"(cd $(dirname {tmp_path}/none); mkdir busy; echo >> count; sleep 0.05; rmdir busy)"
+    project.cohort().edit("pipeline.py", "sed -n 2p", f"{turn}; sed -n 2p")
+    assert project.run(1).ok
+    assert project.load().audit("bases", jobs=4).verdict == "deterministic"
+    assert len((tmp_path / "count").read_text()) == 3 + 2 * 3

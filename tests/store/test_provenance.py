@@ -69,3 +69,11 @@ def test_a_name_that_is_not_text_is_recorded(project):
     project.shell("cat {x} > {out}").edit("pipeline.py", "x.txt", "caf\\udce9.txt")
     assert project.run().ok
     assert project.sql("select origin from produced_inputs") == [("caf\\udce9.txt",)]
+
+
+def test_a_record_holds_no_citation_and_not_which_samples_its_call_is_about(project):
+    """Both can be changed with no rerun, so a write-up takes them from the pipeline."""
+    project.cohort().edit("pipeline.py", "@lg.step\ndef bases", "WORK = 'A Paper'\n@lg.step(cite=WORK)\ndef bases")
+    assert "A Paper" in project.load().methods().text
+    assert b"A Paper" not in (project / ".ligase/provenance.sqlite").read_bytes()
+    assert not {"sample", "label"} & {name for (name,) in project.sql("select name from pragma_table_info('produced')")}

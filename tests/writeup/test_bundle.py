@@ -193,3 +193,22 @@ def test_a_folder_with_a_manifest_is_replaced_only_by_its_own_sort(project):
 def test_options_that_would_skip_or_spoil_a_verification_are_refused(project, ligase, flags, words):
     done = ligase("methods", *flags, cwd=project.shell("cat {x} > {out}").folder)
     assert done.returncode == 2 and words in done.stderr and not (project / "b").exists()
+
+
+def test_a_bundle_has_each_steps_source_and_a_row_for_each_call_that_a_claim_rests_on(project):
+    project.cohort().edit("pipeline.py", "gather(parts)])", "gather(parts)], claims=[lg.Claim('It', 'lower')])")
+    methods = project.load().methods()
+    methods.bundle("b")
+    for step, source in tsv.load((project / "b/commands.tsv").read_bytes(), ["step", "source"]):
+        assert f"def {step}(" in (project / "b" / source).read_text()
+    rows = tsv.load((project / "b/claims.tsv").read_bytes(), ["claim", "verdict", "label", "canonical"])
+    assert rows == [("It", "bound", run.label, run.canonical) for run in methods.report.steps if run.step == "lower"]
+
+
+def test_a_note_of_low_depth_excuses_no_difference(project):
+    project.python("out.write_text(x.path.read_text()); return [('hiv-low-depth', 'some codons')]")
+    project.load().methods().bundle("b")
+    project.write("x.txt", "other\n")
+    verification = project.load().methods().verify("b")
+    assert (verification.ok, verification.results[0].verdict) == (False, "differs")
+    assert "some codons" not in str(verification)

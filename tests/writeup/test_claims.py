@@ -142,3 +142,15 @@ def test_a_list_states_a_tuple_of_the_same_values(project):
         pipe = lg.Pipeline([sizes()], claims=claims)
     """)
     assert [claim.verdict for claim in project.load().methods().claims] == ["bound", "contradicted"]
+
+
+def test_a_claim_on_a_cohort_quotes_each_samples_digest(project):
+    project.cohort().edit("pipeline.py", "gather(parts)])", "gather(parts)], claims=[lg.Claim('It', 'bases')])")
+    methods = project.load().methods()
+    quoted = ", ".join(f"{run.sample} {run.canonical[:12]}" for run in methods.report.steps if run.step == "bases")
+    assert methods.claims[0].sentence.endswith(f"Canonical digests: {quoted}.")
+
+
+def test_a_claim_that_does_not_hold_stops_neither_a_check_nor_a_run(claiming):
+    pipe = claiming("step='scores'", "step='score', parameter='least', value=0.02").load()
+    assert pipe.errors() == [] and pipe.run().ok

@@ -138,3 +138,17 @@ def test_a_program_that_is_only_an_argument_is_not_said_to_be_used(project, monk
     methods = methods_of(project, command + " > {out}; cat {reads} >> {out}", more=", keep: str = 'peak'", samples="a")
     assert list(methods.groups[0].tools) == methods.uncited == named
     assert ("peak (version" in methods.html()) == ("peak" in named)
+
+
+def test_a_seed_is_stated_even_where_it_repeats_the_sample(project):
+    more, options = ", name: str, seed: int = 5", "stochastic=True, seed='seed'"
+    [group] = methods_of(project, options=options, more=more, calls="work(reads, reads.sample)", samples="5").groups
+    assert group.parameters == {"seed": "5"}
+
+
+def test_a_sample_named_after_a_file_is_noted_again_on_a_warm_run_and_in_the_methods(project):
+    project.shell(r"printf '@RG\tID:a\tSM:old/a.bam\n' > {out}", returns="Alignment")
+    for outcome in ("ran", "cached", "cached"):  # the last is answered from a receipt
+        [step] = project.run().steps
+        assert (step.outcome, step.notes) == (outcome, (("sample-is-relative-path", "old/a.bam"),))
+    assert "'old/a.bam' is a path" in flat(project.load().methods())
