@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.network import _no_other_host, conda_forge, pytest_collection  # noqa: F401
 from tests.servers import _minio, _slurm, bucket, minio, slurm  # noqa: F401
 
 settings.register_profile(

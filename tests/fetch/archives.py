@@ -9,7 +9,6 @@ import hashlib
 import json
 import os
 import random
-import shutil
 import threading
 import time
 from contextlib import suppress
@@ -191,13 +190,10 @@ class Web:
 
 
 @pytest.fixture
-def web(project, tmp_path, monkeypatch):
+def web(project, monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith(("_proxy", "_ca_bundle")) or name.startswith(("NCBI_", "SSL_CERT")):
             monkeypatch.delenv(name)
-    (tmp_path / "site").mkdir()
-    shutil.copy(fence.__file__, tmp_path / "site/sitecustomize.py")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     monkeypatch.setenv(fence.PORTS, "")
     monkeypatch.setattr(http, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(http, "_next_turn", {})

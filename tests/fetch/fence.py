@@ -1,6 +1,7 @@
-"""While a variable lists ports, a lookup or a connection of anything but those, on 127.0.0.1, fails before it is made.
+"""A lookup of another host, or a connection to one, fails before it is made.
 
-This file is also the `sitecustomize` of each process that a test starts.
+While a variable lists ports, so does one of anything but those, on 127.0.0.1. This file is also the `sitecustomize` of
+each Python process that a test starts.
 """
 
 import os
@@ -8,16 +9,34 @@ import sys
 
 PORTS = "LIGASE_TEST_PORTS"
 
+_OWN = (None, "", "127.0.0.1", "::1", "localhost", os.uname().nodename, os.uname().nodename.partition(".")[0])
+_ADDRESS = {
+    "socket.connect": lambda arguments: arguments[1],
+    "socket.sendto": lambda arguments: arguments[1],
+    "socket.getaddrinfo": lambda arguments: arguments,
+    "socket.gethostbyname": lambda arguments: (*arguments, None),
+}
+_DATAGRAM = 2  # not imported, as tests look at which modules a process has loaded
+
 
 class Trespass(BaseException):
     """No `Exception`, so that nothing retries it or words it as a fault of the network."""
 
 
 def check(event, arguments):
-    if event in ("socket.getaddrinfo", "socket.connect") and (ports := os.environ.get(PORTS)) is not None:
-        address = arguments[1] if event == "socket.connect" else arguments
-        if isinstance(address, tuple) and (address[0] != "127.0.0.1" or str(address[1]) not in ports.split()):
-            raise Trespass(f"a test reached for {address[0]}:{address[1]}, which is not one of its own servers")
+    if event not in _ADDRESS or not isinstance(address := _ADDRESS[event](arguments), tuple):
+        return
+    (host, port, *_), ports = address, os.environ.get(PORTS)
+    host = host.decode() if isinstance(host, bytes) else host
+    if host in _OWN if ports is None else host == "127.0.0.1" and str(port) in ports.split():
+        return
+    if event == "socket.connect" and arguments[0].type == _DATAGRAM:
+        import warnings
+
+        # Dask does this to learn its own address, and has another way.
+        warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
+        raise OSError("the tests have no route to other hosts")
+    raise Trespass(f"a test reached for {host}:{port}, which is not one of its own servers")
 
 
 sys.addaudithook(check)

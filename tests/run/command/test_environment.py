@@ -68,7 +68,7 @@ def test_a_specification_that_cannot_be_made_shows_why(tmp_path, needs):
         resolve("env.yaml", tmp_path, tmp_path)
 
 
-def test_a_step_runs_and_is_probed_in_a_real_conda_forge_environment(tmp_path, ligase, needs):
+def test_a_step_runs_and_is_probed_in_a_real_conda_forge_environment(tmp_path, ligase, needs, conda_forge):
     needs("micromamba")
     (tmp_path / "pipeline.py").write_text(PIPELINE)
 
