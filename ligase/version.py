@@ -1,10 +1,12 @@
-"""Which release this is, and which build of it."""
+"""Which release this is, which build of it, and where it lies."""
 
 import os
 import re
 from functools import cache
 
 __version__ = "0.2.0"
+PACKAGE = os.path.dirname(os.path.abspath(__file__)) + os.sep
+"""What the path of each of Ligase's own files starts with."""
 
 _DESCRIPTION = re.compile(r"(?:v?(?P<tag>.+)-(?P<distance>\d+)-g)?(?P<commit>[0-9a-f]{4,})")
 
@@ -35,8 +37,7 @@ def compose(release: str, description: str) -> str:
 
 
 def _describe() -> str:
-    package = os.path.dirname(os.path.abspath(__file__))
-    checkout = os.path.dirname(package)
+    checkout = os.path.dirname(os.path.dirname(PACKAGE))
     # Only a repository whose root holds the package is ours: one further up is the user's project.
     if os.path.exists(os.path.join(checkout, ".git")):
         import subprocess
@@ -46,7 +47,7 @@ def _describe() -> str:
             return subprocess.run(command, capture_output=True, text=True, check=False).stdout
         except OSError:
             return ""
-    if os.path.exists(os.path.join(package, "_build.py")):
+    if os.path.exists(PACKAGE + "_build.py"):
         from importlib import import_module
 
         return str(import_module("ligase._build").DESCRIBE)

@@ -5,9 +5,9 @@ import traceback
 from pathlib import Path
 
 from ligase.errors import LigaseError
+from ligase.version import PACKAGE
 
-_ENGINE = str(Path(__file__).parent.parent)
-_NOT_THE_USERS = (_ENGINE, sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), sysconfig.get_path("scripts"))
+_NOT_THE_USERS = (PACKAGE, *(sysconfig.get_path(name) + "/" for name in ("stdlib", "purelib", "scripts")))
 
 
 def describe(error: Exception) -> str:

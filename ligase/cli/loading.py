@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from ligase import settings
 from ligase.errors import UsageError
+from ligase.version import PACKAGE
 
 if TYPE_CHECKING:
     from ligase.pipeline import Pipeline
@@ -112,7 +113,7 @@ def _import(path: Path) -> ModuleType:
     def finder(folder: str) -> FileFinder:
         from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader
 
-        if "-packages" in folder or folder.startswith(os.path.dirname(os.__file__)) or _is_engine(folder):
+        if "-packages" in folder or (folder + os.sep).startswith((os.path.dirname(os.__file__), PACKAGE)):
             raise ImportError
         if not os.path.isdir(folder or project):
             raise ImportError
@@ -133,7 +134,3 @@ def _import(path: Path) -> ModuleType:
     finally:
         sys.stdout = output
     return module
-
-
-def _is_engine(folder: str) -> bool:
-    return (folder + os.sep).startswith(os.path.dirname(settings.__file__) + os.sep)

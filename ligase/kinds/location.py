@@ -1,10 +1,9 @@
 """Where in the user's code something was loaded or called."""
 
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
-_ENGINE = f"{Path(__file__).parents[1]}/"
+from ligase.version import PACKAGE
 
 
 class Location(NamedTuple):
@@ -18,6 +17,6 @@ class Location(NamedTuple):
 def caller() -> Location:
     """The user's line that led here."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_ENGINE):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame = frame.f_back
     return Location(frame.f_code.co_filename, frame.f_lineno)

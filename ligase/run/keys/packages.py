@@ -11,17 +11,17 @@ from typing import Literal
 
 from ligase.run.keys.memory import Memory, digest, remembered
 from ligase.run.keys.programs import listing
+from ligase.version import PACKAGE
 
 Owner = Literal["user", "python", "package", "engine"]
 
 _SITE = re.compile(r"/(?:site|dist)-packages(?:/|$)")
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + "/", os.path.dirname(os.path.realpath(os.__file__)) + "/")
-_ENGINE = str(Path(__file__).parents[2]) + "/"
 
 
 @lru_cache(maxsize=4096)
 def owner_of(file: str) -> Owner:
-    if file.startswith(_ENGINE):
+    if file.startswith(PACKAGE):
         return "engine"
     if is_site(file):
         return "package"
