@@ -52,6 +52,7 @@ def _heading(log: StepLog, here: str) -> str:
     title = subject(log.step, log.label)
     if log.outcome == "not run":
         return f"{title} has not run"
+    unseen = "something, which is in the cache of the machine that ran it" if log.log_elsewhere else "nothing"
     rows = [
         ("error", log.error),
         ("command", textwrap.dedent(log.command).strip() if log.command else "(Python)"),
@@ -59,7 +60,7 @@ def _heading(log: StepLog, here: str) -> str:
         ("memory", f"{units.size(log.peak_bytes or 0)} at the peak of its largest process"),
         ("attempts", log.attempts > 1 and str(log.attempts)),
         ("output", "\n".join(str(path).removeprefix(here + "/") for path in log.outputs)),
-        ("printed", "what follows" if log.log else "nothing"),
+        ("printed", "what follows" if log.log else unseen),
     ]
     lines = [f"  {name:<10}" + text.replace("\n", "\n" + " " * 12) for name, text in rows if text]
     return "\n".join([f"{title} {log.outcome}" + (f" at {log.started}" if log.started else ""), *lines])
