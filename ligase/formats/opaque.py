@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from blake3 import blake3
 
@@ -44,7 +45,7 @@ def list_folder(folder: PathLike, watch: Callable[[int], object], within: bytes 
     for entry in entries:
         name = within + os.fsencode(entry.name)
         if os.path.isdir(entry):
-            if entry.is_symlink() and os.path.realpath(folder).startswith(os.path.realpath(entry) + os.sep):
+            if entry.is_symlink() and Path(folder).resolve().is_relative_to(os.path.realpath(entry)):
                 raise InputError(f"cannot read {entry.path}: it links to a folder that it lies in. Remove the link.")
             yield "folder", name
             yield from list_folder(entry.path, watch, name + b"/")
