@@ -13,6 +13,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from ligase.errors import InputError
+from ligase.store.scratch import lock
 from ligase.tools import ToolError
 
 _MAKERS = {"micromamba": ["create"], "mamba": ["env", "create"], "conda": ["env", "create"]}
@@ -127,8 +128,8 @@ def _made(file: Path, prefix: Path) -> Path:
     if maker is None:
         raise ToolError(f"{file.name} needs micromamba, mamba or conda on PATH to make its environment.")
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with open(prefix.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with open(prefix.with_suffix(".lock"), "w") as held:
+        lock(held.fileno(), fcntl.LOCK_EX)
         if whole():
             return prefix
         print(f"making the environment of {file.name} with {maker}", file=sys.stderr)
@@ -139,7 +140,7 @@ def _made(file: Path, prefix: Path) -> Path:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=file.parent,
-            pass_fds=[lock.fileno()],  # if this run is killed, the next must still wait for the maker
+            pass_fds=[held.fileno()],  # if this run is killed, the next must still wait for the maker
             check=False,
         )
         if done.returncode or not (prefix / "conda-meta").is_dir():
