@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from blake3 import blake3
@@ -19,6 +21,7 @@ LARGEST = 1 << 30
 """The most bytes of a graph, which is parsed in memory."""
 
 _SETS = ("ids", "sources")
+_BATCH = 1000
 _SHAPE = 'a graph is {"nodes": [{...}], "edges": [{...}]}'
 _written = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
@@ -39,6 +42,19 @@ class Graph(NamedTuple):
         return ("{" + ",\n".join(filter(None, members)) + "}\n").encode()
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """JSON has no cycles, and looking for them among millions of new objects takes as long as parsing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_uncollected()
 def parse(data: bytes) -> Graph:
     try:
         top = json.loads(data, object_pairs_hook=_object, parse_float=_number)
@@ -49,10 +65,11 @@ def parse(data: bytes) -> Graph:
         parts = "nodes", "links" if "links" in top and "edges" not in top else "edges"
         nodes, edges = (_records(top.pop(part, None), part, sources) for part in parts)
         dropped = envelope.volatile(top)
-        about = _record({name: value for name, value in top.items() if name not in dropped}, sources)
+        about = {name: value for name, value in top.items() if name not in dropped}
+        _settle(about, sources)
+        return Graph(_written(about), nodes, edges, sources, dropped, parts[1])
     except (ValueError, RecursionError) as error:
         raise Malformed(f"it is not a graph in JSON: {error}" if data.strip() else "it is empty") from None
-    return Graph(about, nodes, edges, sources, dropped, parts[1])
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -72,25 +89,40 @@ def _number(text: str) -> float:
 def _records(items: object, part: str, sources: set[str]) -> list[str]:
     if not isinstance(items, list):
         raise Malformed(f"it has no list of `{part}`, and {_SHAPE}")
-    records = []
     for number, item in enumerate(items):
         try:
-            records.append(_record(item, sources))
+            _settle(item, sources)
         except ValueError as error:
             raise Malformed(f"{part}[{number}]: {error}") from None
+    records: list[str] = []
+    for start in range(0, len(items), _BATCH):
+        records += _each_written(items[start : start + _BATCH])
     return sorted(records)
 
 
-def _record(item: object, sources: set[str]) -> str:
+def _settle(item: object, sources: set[str]) -> None:
+    """Put a record's sets in order, and gather its sources."""
     if not isinstance(item, dict):
         raise ValueError("it is not an object")
     for name in _SETS:
-        if (members := item.get(name)) is not None:
-            if not isinstance(members, list) or not all(isinstance(each, str) and each for each in members):
+        if (members := item.get(name)) is None:
+            continue
+        for each in members if isinstance(members, list) else [None]:
+            if not (each and isinstance(each, str)):
                 raise ValueError(f"`{name}` is not a list of names")
+        if len(members) > 1:
             item[name] = sorted(set(members))
-    sources.update(item.get("sources") or ())
-    return _written(item)
+        if name == "sources":
+            sources.update(members)
+
+
+def _each_written(items: list[object]) -> list[str]:
+    """Starting the encoder costs more than a record does, so they are written as one list, with nulls between."""
+    spaced: list[object] = [None] * (2 * len(items) - 1)
+    spaced[::2] = items
+    records = _written(spaced)[1:-1].replace("},null,{", "}\n{").split("\n")
+    # There are too many if a record holds that text itself.
+    return records if len(records) == len(items) else list(map(_written, items))
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Facts:

@@ -19,13 +19,13 @@ _REMEDIES = {
     rb'^"|^([^\t]*\t){1,2}"': "Its cells are in quotes: save it without them (in R, quote=FALSE)",
     rb"^\s": "It starts with a space or a tab: remove that",
     rb"\t\d+(\.\d+)?[eE]\+?\d+(\t|$)": "It has a number such as 1e+05: write it in full (in R, options(scipen=99))",
-    rb"\t\d+([,. ]\d+)+(\t|$)": "It has a number such as 1,000 or 10.0: write positions as plain digits",
-    rb"^[^\t\d][^\t]*$": "If that line is a title or a remark, start it with #",
+    rb"\t\d+(([,. ']|\xc2\xa0|\xe2\x80\xaf)\d+)+(\t|$)": "It has a number such as 1,000 or 10.0: write positions as plain digits",
+    rb"^[^\t\d][^\t]*\t*$": "If that line is a title or a remark, start it with #",
 }
 
 
 def remedy(path: PathLike, fault: str) -> str | None:
-    """For a fault in the columns of a line, what to do, where the line shows its cause."""
+    """For a fault in the columns of a line, what to do: by its cause, where the line shows that."""
     found = _FAULT.search(fault)
     if not found or not os.path.isfile(path):
         return None
@@ -33,4 +33,5 @@ def remedy(path: PathLike, fault: str) -> str | None:
         line = next(islice(file, int(found[1].replace(",", "")) - 1, None), b"")
     # Past the positions a cell may hold anything.
     start = b"\t".join(line[:500].rstrip(b"\r\n").split(b"\t")[: 5 if "4 and 5" in fault else 3])
-    return next((text for pattern, text in _REMEDIES.items() if re.search(pattern, start)), None)
+    shown = f"Mend that line, which starts {start[:80].decode(errors='replace')!r}"
+    return next((text for pattern, text in _REMEDIES.items() if re.search(pattern, start)), shown)

@@ -76,16 +76,19 @@ def contents(path: PathLike) -> bytes:
     """A file's bytes, inflated."""
     parts: list[bytes] = []
     with opened(path) as file:
-        size = os.path.getsize(path)
-        while size <= LARGEST and (part := file.read(64 << 20)):
+        refuse_if_large(os.fspath(path), os.path.getsize(path))
+        while part := file.read(64 << 20):
             parts.append(part)
-            size = sum(map(len, parts))
+            refuse_if_large(os.fspath(path), sum(map(len, parts)))
+    return b"".join(parts)
+
+
+def refuse_if_large(name: str, size: int) -> None:
     if size > LARGEST:
         raise InputError(
-            f"{os.fspath(path)} is over the limit of {LARGEST >> 30} GiB for a table. "
+            f"{name} is over the limit of {LARGEST >> 30} GiB for a table. "
             "Split it, or load it with lg.file, which hands it to steps as it is."
         )
-    return b"".join(parts)
 
 
 def is_workbook(data: bytes) -> bool:

@@ -141,6 +141,7 @@ def table(path: PathLike, *, sheet: str | None = None) -> Table:
 
 def cleaned(source: Table, how: list[str], clean: Callable[[], tuple[int, bytes]]) -> Table:
     """A table's clean copy. `clean` gives its first row's number and its text; `how` is all that steers that."""
+    tables.refuse_if_large(source.shown, source.path.stat().st_size)  # before it is hashed
     cache = scans.cache_at(settings.current().cache)
     # The clean copy is remembered by the bytes that it was made from, so a large table is parsed once.
     name = "\0".join(["table", str(tables.VERSION), *how, *scans.scan_of(source.paths, "File").raw])

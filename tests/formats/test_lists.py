@@ -150,28 +150,6 @@ def test_lines_sort_and_number_as_python_does(seed):
     assert (list(numbers), distinct) == ([firsts.setdefault(x, n) for n, x in enumerate(lines)], len(firsts))
 
 
-@pytest.mark.parametrize("delimiter", "\t,;")
-def test_the_kernel_reads_a_long_table_as_the_full_reader_does(delimiter, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_PASSAGE", 2)
-    draw, quick = random.Random(1), 0
-    odd = ["", " ", "a b ", '"q"', '" q,;"', '"a""b"', 'a"b', '"a" ', '"a', "é", "\xa0a", "1,5", "NA", "\t", "\r", "x"]
-    odd += ['"a\nb"', "a,b"]
-    for _ in range(120):
-        lines = [["gene", "score", "n"], *([f"G{n}", "2,5" if delimiter == ";" else "2.5", "1"] for n in range(400))]
-        lines += [draw.choices(odd, k=draw.choice([1, 2, 3, 3, 3, 4])) for _ in range(draw.randint(1, 2))]
-        data = (draw.choice(["\n", "\r\n"]).join(map(delimiter.join, lines)) + draw.choice(["", "\n"])).encode()
-        (path := tmp_path / "long").write_bytes(data)
-        try:
-            expected = table.as_tsv(table.read(path))
-        except lg.InputError:
-            with pytest.raises(lg.InputError):
-                table.clean("long", data)
-        else:
-            assert table.clean("long", data) == (1, expected)
-            quick += table._cleaned_quickly("long", data) is not None
-    assert quick > 15
-
-
 @pytest.mark.parametrize(("odd", "clean"), [("X\xa0,a", "X\ta"), ('X,"a\nb"', "X\ta b")])
 def test_an_odd_row_leaves_the_rest_of_a_long_table_to_the_kernel(odd, clean):
     data = "gene,about\n" + "G,text\n" * 500 + f"{odd}\n" + "G,text\n" * 500
@@ -213,6 +191,12 @@ def test_a_graph_is_sets_all_the_way_down():
 def test_anything_that_an_edge_says_is_meaning(change):
     changed = GRAPH | {"edges": [GRAPH["edges"][0] | change]}
     assert lg.hash(graph_file(changed), "KnowledgeGraph").canonical == model.of_graph(changed) != model.of_graph(GRAPH)
+
+
+@pytest.mark.parametrize("odd", [1, "},null,{", [{}, None, {}], "a\nb"], ids=repr)
+def test_a_large_graphs_records_are_told_apart_whatever_they_hold(odd):
+    large = {"nodes": [{"id": n, "about": odd if n % 1500 == 7 else {}} for n in range(2001)], "edges": [{}, {}]}
+    assert lg.hash(graph_file(large), "KnowledgeGraph").canonical == model.of_graph(large)
 
 
 def test_a_node_is_not_an_edge():

@@ -15,7 +15,9 @@ from tests.check.files import project, text  # noqa: F401
         ("chr1\t10\t1e+05", "write it in full"),
         ("chr1\t10\t1,000", "plain digits"),
         ("Targets", "start it with #"),
-        ("chr1\t10\tNA\tname\t0.5", "Mend it"),
+        ("Targets\t\t\t", "start it with #"),
+        ("chr1\t10\t1\xa0000", "plain digits"),
+        ("chr1\t10\tNA\tname\t0.5", "Mend that line, which starts 'chr1.*NA'"),
     ],
 )
 def test_a_bed_that_a_spreadsheet_saved_is_refused_with_the_cause(line, cause, sound):

@@ -6,6 +6,7 @@ import pytest
 
 import ligase as lg
 from ligase.formats import table
+from ligase.kinds import scans
 from tests.check.files import notes, project, taking, text  # noqa: F401
 
 NAMESPACE = "identifier_namespace"
@@ -266,9 +267,11 @@ def test_what_is_not_a_graph_is_refused_with_the_place(content, message):
         lg.knowledge_graph(text("graph.json", content))
 
 
-@pytest.mark.parametrize(("load", "size"), [(lg.knowledge_graph, 1), (table.contents, 4)], ids=["graph", "table"])
-def test_a_file_past_its_limit_is_refused_by_its_size(load, size):
+@pytest.mark.parametrize("load", [lg.knowledge_graph, lg.entity_set, lg.molecule_set, lg.table, table.contents])
+def test_a_file_past_its_limit_is_refused_by_its_size_and_is_not_hashed(load):
+    size, hashed = 1 if load is lg.knowledge_graph else 4, scans.counts["hashed"]
     with open("large", "wb") as file:
         file.truncate((size << 30) + 1)
-    with pytest.raises(lg.InputError, match=f"over the limit of {size} GiB"):
+    with pytest.raises(lg.InputError, match=f"^large is over the limit of {size} GiB"):
         load("large")
+    assert scans.counts["hashed"] == hashed
