@@ -131,6 +131,11 @@ def _noticed(party: Input, column: Column) -> Iterator[Note]:
         yield Note("identifiers-repeated", f"{name} repeats {abridge(column.repeated)} ({column.repeats:,} in all)")
     if party.kind in GENE_LISTS and stated and namespaces.contradicts(column.shape, stated):
         yield Note("namespace-doubted", f"{name} is declared {stated}, and {column.example} looks like {column.shape}")
+    elif stated in namespaces.MARKED and column.why and column.example and not column.eaten:
+        # Ensembl takes some species' names as they are (yeast's YAL001C), so a list of another shape may be honest.
+        shapes = namespaces.ENTREZ, namespaces.shape_of(column.example)
+        if stated in shapes:
+            yield Note("namespace-doubted", f"{name} is declared {stated}, but {column.why}")
 
 
 def unreadable(output: Output, scan: Scan) -> Iterator[Problem]:

@@ -12,6 +12,8 @@ SYMBOL = "HGNC symbol"
 ENTREZ = "Entrez gene"
 HGNC_ID = "HGNC ID"
 VERSIONED = " (versioned)"
+DRESSED = r"\d+\.0|[1-9]\d?\d?(?:,\d{3})+"
+"""A whole number as pandas writes it in a column that has blanks, or as a spreadsheet shows it."""
 
 
 class Namespace(NamedTuple):

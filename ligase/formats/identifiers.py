@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
+from ligase._fast import rows
 from ligase.dimensions import namespaces
-from ligase.dimensions.namespaces import ENTREZ, MARKED, NAMESPACES, SYMBOL
+from ligase.dimensions.namespaces import DRESSED, ENTREZ, MARKED, NAMESPACES, SYMBOL
 from ligase.formats.facts import Column
-from ligase.formats.listing import MISSING, Family
+from ligase.formats.listing import BLANK, Family, Listing, place_of
 
 NAMED = 20
 """How many identifiers a note names. A total carries the rest."""
 
-_BLANK = "|".join(map(re.escape, MISSING))
 # The months that symbols (SEPT2, MARCH1, DEC1, OCT4, NOV, FEB2, APR3) become, in several languages.
 _MONTH = r"(?i:jan|feb|févr?|mars?|mrz|mär|mrt|a[pvb]r|ma[yi]|ju[nl]|aug|sept?|set|o[ck]t|nov|de[cz]|dic)\.?"
 # A date's serial number is left alone: nothing tells it from an Entrez identifier.
@@ -22,9 +22,27 @@ _EATEN = (
 )
 
 
+def with_plain_numbers(found: Listing, wanted: str | None) -> Listing:
+    """With each column of identifiers `undressed`: the one `wanted`, and those whose headings say that they are."""
+    named = None if wanted is None else place_of(found.header, wanted)
+    places = [n for n, name in enumerate(found.header) if n == named or _is_candidate(name, [])]
+    body = found.body
+    for place, cells in zip(places, found.cells(*places), strict=True):
+        if (plain := undressed(cells)) is not cells:
+            body = rows.with_column(body, place, plain)
+    return Listing(found.header, body, found.stated, found.start, found.headed)
+
+
+def undressed(cells: bytes) -> bytes:
+    """A column with `7157.0` and `7,157` as `7157`, if it holds only whole numbers."""
+    if (b"." in cells or b"," in cells) and _first_unlike(b"\n" + cells, rf"{DRESSED}|\d+") is None:
+        return cells.replace(b".0\n", b"\n").replace(b",", b"")
+    return cells
+
+
 def _first_unlike(cells: bytes, shape: str) -> str | None:
     """The first identifier that has not this shape. Each of `cells` has a newline on both sides."""
-    found = re.search(rf"\n(?!(?:{shape})\n|(?:{_BLANK})\n)(.+)".encode(), cells)
+    found = re.search(rf"\n(?!(?:{shape})\n|(?:{BLANK})\n)(.+)".encode(), cells)
     return found[1].decode() if found else None
 
 
@@ -70,6 +88,9 @@ def _of_no_marker(column: Column, cells: bytes, first: str, other: str) -> Colum
         return column._replace(shape=SYMBOL, why=why)
     pair = (first, other if odd == first else odd)
     for identifier in pair:
+        if re.fullmatch(DRESSED, identifier):
+            why = f"{identifier[:60]} matches no identifier. Write plain digits (in pandas, with the type Int64)"
+            return column._replace(why=why)
         if namespaces.shape_of(identifier) is None:
             return column._replace(why=f"{identifier[:60]!r} is in no namespace that Ligase recognises")
     one, two = (f"{each[:60]} ({namespaces.shape_of(each)})".replace(SYMBOL, "no marker") for each in pair)

@@ -21,6 +21,7 @@ CLEAN = "tsv"
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "None", "-", "---", ".")
 """What R, pandas, Excel and array annotations write where there is no identifier."""
+BLANK = "|".join(map(re.escape, MISSING))
 
 _SAMPLED = 100
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?[Ii]nf")

@@ -28,7 +28,7 @@ FAMILIES: dict[str, Family] = {
 }
 """The kinds that are lists."""
 
-_BLANK = re.compile(rf"\n(?=(?:{'|'.join(map(re.escape, MISSING))})\n)".encode())
+_BLANK = re.compile(rf"\n(?=(?:{listing.BLANK})\n)".encode())
 _MOST_SURVEYED = 200
 
 
@@ -64,7 +64,8 @@ def read(kind: str, sources: Sequence[Source], reading: Reading) -> Facts:
         unsorted_rows = 0 if handed == data else reading.records
         reading.layout.append(("aside", blake3(handed).digest()))
     columns = surveyed(found, FAMILIES[kind], counting=reading.options.surveying)
-    reading.notes += eaten([each for each in columns if each.candidate])  # the others may be true dates
+    if reading.options.format != listing.CLEAN:  # its loader, which knows the column, tells of these
+        reading.notes += eaten([each for each in columns if each.candidate])  # the others may be true dates
     return Facts(columns=columns, stated=stated, unsorted_rows=unsorted_rows)
 
 

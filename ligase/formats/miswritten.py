@@ -19,7 +19,7 @@ _REMEDIES = {
     rb'^"|^([^\t]*\t){1,2}"': "Its cells are in quotes: save it without them (in R, quote=FALSE)",
     rb"^\s": "It starts with a space or a tab: remove that",
     rb"\t\d+(\.\d+)?[eE]\+?\d+(\t|$)": "It has a number such as 1e+05: write it in full (in R, options(scipen=99))",
-    rb"\t\d+(([,. ']|\xc2\xa0|\xe2\x80\xaf)\d+)+(\t|$)": "It has a number such as 1,000 or 10.0: write positions as plain digits",
+    rb"\t\d+([,. \x80-\xff]+\d+)+(\t|$)": "It has a number such as 1,000 or 10.0: write positions as plain digits",
     rb"^[^\t\d][^\t]*\t*$": "If that line is a title or a remark, start it with #",
 }
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ligase.formats import table
 from ligase.formats.facts import Column
-from ligase.formats.listing import MISSING, Family
+from ligase.formats.listing import BLANK, MISSING, Family
 
 INCHIKEY, SMILES, INCHI = "InChIKey", "SMILES", "InChI"
 GIVEN = "given_"
@@ -63,8 +63,7 @@ def _survey(column: Column, cells: bytes) -> Column:
 
 def _first_stray(cells: bytes, shape: str) -> tuple[int, str] | None:
     """The row and the text of the first cell that is neither blank nor of this shape."""
-    blank = "|".join(map(re.escape, MISSING))
-    run = re.match(rf"(?:(?:{SHAPES[shape].pattern}|{blank})\n)*+".encode(), cells)
+    run = re.match(rf"(?:(?:{SHAPES[shape].pattern}|{BLANK})\n)*+".encode(), cells)
     if not run or (end := run.end()) == len(cells):
         return None
     return cells.count(b"\n", 0, end) + 1, cells[end : cells.index(b"\n", end)].decode()

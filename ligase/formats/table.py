@@ -24,7 +24,7 @@ from ligase.errors import InputError
 from ligase.formats.files import PathLike
 from ligase.formats.lines import opened
 
-VERSION = 2
+VERSION = 3
 """Moves when a file may be read differently, so that what was remembered of it is not used."""
 
 LARGEST = 4 << 30

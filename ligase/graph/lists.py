@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ligase.dimensions import namespaces
 from ligase.dimensions.values import DIMENSIONS, GENE_LISTS, LISTS, Names, declare
 from ligase.formats import listing
@@ -56,6 +58,8 @@ def written(output: Output, predicted: Profile, facts: Facts) -> tuple[Profile, 
             continue
         if name == NAMESPACE and column:
             refutes = _refutes(column, entry)
+            if refutes and entry.origin == output and not isinstance(found, Known):
+                profile[name] = Known("other names", output, str(column.why))
         elif name == "representation" and not isinstance(found, Known) and column and column.example:
             refutes = column.shape != entry.value.identity
             if refutes and entry.origin == output:
@@ -73,5 +77,9 @@ def written(output: Output, predicted: Profile, facts: Facts) -> tuple[Profile, 
 def _refutes(column: Column, expected: Known) -> bool:
     """A namespace that was read from identifiers must still fit them. One that was stated need only be possible."""
     if namespaces.contradicts(column.shape, expected.value):
+        return True
+    if expected.value == namespaces.ENTREZ and (
+        column.shape == namespaces.SYMBOL or re.fullmatch(namespaces.DRESSED, column.example)
+    ):
         return True
     return expected.basis.startswith("its identifiers") and bool(column.example) and column.shape != expected.value

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from ligase.dimensions import namespaces
 from ligase.dimensions.values import abridge, nearest
 from ligase.errors import InputError, UsageError
-from ligase.formats import graphs, listing, lists, table
+from ligase.formats import graphs, identifiers, listing, lists, table
 from ligase.formats.facts import Column
 from ligase.formats.files import PathLike
 from ligase.kinds import reading
@@ -102,6 +102,8 @@ def load_list(
         family, data = lists.FAMILIES[kind.kind], table.contents(source.path)
         found = listing.parse(source.shown, data, family, sheet=sheet, header=header, column=column)
         _refuse_if_unlikely(source.shown, found, column is None and header is None)
+        if family is identifiers.ENTITIES:
+            found = identifiers.with_plain_numbers(found, column)
         return found.start, found.as_tsv()
 
     copy = cleaned(source, [kind.kind, repr((sheet, header, column))], clean)

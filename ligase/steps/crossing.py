@@ -17,7 +17,7 @@ from ligase._fast.rows import Lines, with_column
 from ligase.dimensions import namespaces
 from ligase.dimensions.values import RANKED
 from ligase.formats import lists
-from ligase.formats.identifiers import ENTITIES, NAMED
+from ligase.formats.identifiers import ENTITIES, NAMED, undressed
 from ligase.formats.listing import MISSING
 from ligase.kinds.datasets import Listed
 from ligase.kinds.lists import target_column
@@ -70,6 +70,8 @@ def _pairs(mapping: Listed, to: str, column: str | None, wanted: bytes) -> tuple
     source = table.header.index(mapping.column)
     target = target_column(lists.surveyed(table, ENTITIES, counting=False), source, to, column)
     sides = table.cells(source, target)
+    if to == namespaces.ENTREZ:
+        sides[1] = undressed(sides[1])
     for side, place in enumerate((source, target)):
         if _may_hold_several(table.header[place], sides[side]):
             sides[side], sides[1 - side] = _one_to_a_cell(sides[side], sides[1 - side])

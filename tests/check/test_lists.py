@@ -127,11 +127,13 @@ def test_an_in_house_namespace_is_inherited_whatever_its_shape():
     ("kind", "content", "message"),
     [
         (Annotated[EntitySet, lg.Gives(identifier_namespace="HGNC symbol")], f"{TP53}\n", "refutes its Gives"),
+        (Annotated[EntitySet, lg.Gives(identifier_namespace="Entrez gene")], "7157.0\n", "Int64"),
+        (Annotated[EntitySet, lg.Gives(identifier_namespace="Entrez gene")], "TP53\n", "refutes its Gives"),
         (Annotated[EntitySet, lg.Gives(column="hit")], "gene\tp\nTP53\t1\n", "has the columns gene, p"),
         (EntitySet, f"symbol\tensembl\nTP53\t{TP53}\n", "lg.Gives(column=...)"),
         (KnowledgeGraph, "[]", "not a JSON object"),
     ],
-    ids=["namespace", "column", "two columns", "graph"],
+    ids=["namespace", "floats", "symbols", "column", "two columns", "graph"],
 )
 def test_an_output_that_is_not_what_its_step_says_fails_the_step(kind, content, message):
     step, error = failure(making(kind)(genes("a", MYC), content))

@@ -163,6 +163,11 @@ def test_a_date_is_known_in_each_form_that_spreadsheets_write(date):
     assert [note.code for note in listed("gene", "TP53", date).notes] == ["spreadsheet-damage"]
 
 
+def test_a_run_tells_of_damage_once():
+    (note,) = lg.Pipeline(taking(lg.AnyOrder)(listed("gene", "TP53", "2-Sep"))).run().notes
+    assert "2-Sep (1 in all)" in note
+
+
 def test_damage_is_noted_in_whichever_column_is_chosen():
     lines = "gene,partner", "A,TP53", "B,2-Sep"
     assert (len(listed(*lines).notes), len(listed(*lines, column="partner").notes)) == (0, 1)
@@ -170,6 +175,40 @@ def test_damage_is_noted_in_whichever_column_is_chosen():
 
 def test_a_dates_serial_number_and_the_symbols_themselves_are_left_alone():
     assert listed("gene", "42615", "SEPT2", "MARCH1", "DEC1", "2310009E13").notes == ()
+
+
+@pytest.mark.parametrize(
+    ("lines", "options"),
+    [
+        (["p,entrez", "1.0,7157.0", "2.0,", "3.0,100287102.0"], {}),
+        (["p,ours", "1.0,7157.0", "2.0,NA", "3.0,100287102"], {"column": "ours"}),
+        (["p,entrez", '1.0,"7,157"', "2.0,", '3.0,"100,287,102"'], {}),
+    ],
+)
+def test_whole_numbers_are_identifiers_however_pandas_or_a_spreadsheet_wrote_them(lines, options):
+    genes = listed(*lines, **options)
+    assert genes.identifiers() == ["7157", "100287102"]
+    assert [row["p"] for row in genes.rows()] == ["1.0", "2.0", "3.0"]
+
+
+def test_a_name_that_ends_as_a_float_does_is_left_alone():
+    assert listed("id", "7157.0", "AC0123.0").identifiers() == ["7157.0", "AC0123.0"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "declared", "doubt"),
+    [
+        (["7157", "672", "Total"], "Entrez gene", "Total"),
+        (["TP53"], "Entrez gene", "TP53"),
+        ([ENSG, f"{ENSG}.4"], "Ensembl gene", f"{ENSG}.4"),
+        (["YAL001C", "tP(UGG)A"], "Ensembl gene", None),
+        (["hgnc_id", "11998"], "HGNC ID", None),
+        (["TP53", "7SK"], "HGNC symbol", None),
+    ],
+)
+def test_an_identifier_that_cannot_be_of_the_declared_namespace_is_noted(lines, declared, doubt):
+    said = notes(taking(lg.AnyOrder)(listed(*lines, identifier_namespace=declared)))
+    assert [str(doubt) in note and "declaration stands" in note for note in said] == [True] * bool(doubt)
 
 
 def test_blank_and_repeated_identifiers_are_noted():

@@ -163,6 +163,12 @@ def test_hgncs_cells_of_several_values_are_taken_apart(data):
     assert ran(lg.map_identifiers(genes, aliases, to="HGNC symbol")) == ("id\nAAGAB\n", {})
 
 
+@pytest.mark.parametrize("heading", ["ENTREZID", "to"])
+def test_a_table_that_pandas_saved_gives_entrez_identifiers_and_not_floats(heading):
+    table = f"symbol,{heading}\nTP53,7157.0\nNONE,\n"
+    assert mapped(lg.map_identifiers, lg.entity_set, "TP53\n", table) == ("id\n7157\n", {})
+
+
 def test_a_custom_download_parts_values_by_commas_and_an_in_house_name_is_not_parted():
     table = "Approved symbol\tRefSeq IDs\tours\nA\tNM_000001, NM_000002\tx|y\n"
     assert mapped(lg.map_identifiers, lg.entity_set, "A\n", table, "RefSeq")[1]["ambiguous"] == "A (1 in all)"
