@@ -14,7 +14,7 @@ from ligase.dimensions.values import OPAQUE, Names, declare
 from ligase.errors import InputError, UsageError
 from ligase.formats import table as tables
 from ligase.formats.files import PathLike, unreadable
-from ligase.kinds import filenames, reading, scans
+from ligase.kinds import filenames, origins, reading, scans
 from ligase.kinds.datasets import (
     Alignment,
     Dataset,
@@ -142,9 +142,10 @@ def table(path: PathLike, *, sheet: str | None = None) -> Table:
 def cleaned(source: Table, how: list[str], clean: Callable[[], tuple[int, bytes]]) -> Table:
     """A table's clean copy. `clean` gives its first row's number and its text; `how` is all that steers that."""
     tables.refuse_if_large(source.shown, source.path.stat().st_size)  # before it is hashed
+    origin = origins.of(source.path, source.shown)
     cache = scans.cache_at(settings.current().cache)
     # The clean copy is remembered by the bytes that it was made from, so a large table is parsed once.
-    name = "\0".join(["table", str(tables.VERSION), *how, *scans.scan_of(source.paths, "File").raw])
+    name = "\0".join(["table", str(tables.VERSION), *how, *origin.content])
     first, _, kept = (cache.get("peeks", name) or "").partition(" ")
     copy = Path(kept)
     if not (copy.is_relative_to(settings.current().cache) and copy.is_file() and _intact(copy)):
@@ -152,6 +153,7 @@ def cleaned(source: Table, how: list[str], clean: Callable[[], tuple[int, bytes]
         first, copy = str(number), scans.keep(text, ".tsv")
         cache.put("peeks", name, f"{first} {copy}")
     notes = () if first == "1" else (Note("table-starts-below", f"{source.shown} is read from row {first}"),)
+    origins.copied(origin, copy)
     return replace(source, paths=(copy,), notes=notes)
 
 
