@@ -8,8 +8,8 @@ SIZE_LIMIT: int
 BARE_CR: str
 """The fault of a file whose lines end in CR alone."""
 
-def choose_lanes(portable: bool) -> str:
-    """Hash with the portable kernel, or the widest that this processor runs (the default). Returns its name."""
+def choose_lanes(most: int = 16) -> int:
+    """Hash with the widest kernel that this processor runs, up to `most` lanes, and say its width. 4 is portable."""
 
 class Header:
     """What decoding a SAM's or a BCF's records takes. Names go by number, and one that is not in use is empty."""

@@ -72,7 +72,7 @@ cdef extern from "c/batch.h" nogil:
     size_t fasta_cutter(Text)
     bint batch_fill(CBatch *, Decoder, Kernel, Text)
     void batch_free(CBatch *)
-    const char *lanes_choose(int)
+    unsigned lanes_choose(unsigned)
 
 
 cdef extern from "c/text.h" nogil:
@@ -108,8 +108,8 @@ SIZE_LIMIT = C_SIZE_LIMIT
 BARE_CR = C_BARE_CR.decode()
 
 
-def choose_lanes(bint portable):
-    return lanes_choose(portable).decode()
+def choose_lanes(unsigned most=16):
+    return lanes_choose(most)
 
 
 cdef view(Buffer buffer):
@@ -293,4 +293,4 @@ def match_mates(const uint8_t[::1] first, const uint8_t[::1] second):
     return count, first.shape[0] - a.size, second.shape[0] - b.size
 
 
-lanes_choose(False)
+choose_lanes()

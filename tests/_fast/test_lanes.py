@@ -6,11 +6,11 @@ from blake3 import blake3
 from ligase._fast.records import Batch, choose_lanes
 
 
-@pytest.fixture(params=[False, True], ids=["dispatched", "portable"], autouse=True)
+@pytest.fixture(params=[4, 8, 16], ids=["portable", "up to AVX2", "up to AVX-512"], autouse=True)
 def lanes(request):
-    choose_lanes(portable=request.param)
+    assert 4 <= choose_lanes(request.param) <= request.param
     yield
-    choose_lanes(portable=False)
+    choose_lanes()
 
 
 def test_a_message_of_every_length_hashes_as_the_library_does():
@@ -24,7 +24,7 @@ def test_a_message_of_every_length_hashes_as_the_library_does():
 @pytest.mark.parametrize("longest", [70, 1100, 40_000])
 def test_messages_of_unequal_lengths_share_the_lanes(longest):
     dice, batch = random.Random(longest), Batch("bed")
-    for count in (1, 7, 8, 9, 500):
+    for count in (1, 7, 8, 9, 15, 16, 17, 500):
         lines = [b"c\t1\t2\t" + dice.randbytes(dice.randrange(longest // 2)).hex().encode() for _ in range(count)]
         batch.fill(bytearray(b"\n".join(lines)))
         assert batch.digests == b"".join(blake3(line).digest() for line in lines)

@@ -136,10 +136,10 @@ def fuzz(rounds, seed, folder):
     dice, path, whole, tried = random.Random(seed), Path(folder, "input"), Path(folder, "whole"), 0
     for format, (kind, header, records) in SEEDS.items():
         for data in mutations(records, 10 * rounds, dice):
-            choose_lanes(portable=tried % 4 == 0)
+            choose_lanes((4, 8, 16)[tried % 3])
             through_kernels(format, data)
             tried += 1
-        choose_lanes(portable=False)
+        choose_lanes()
         whole.write_bytes(header + records)
         sound = scan([whole], kind)
         assert sound.form == "canonical", sound.notes

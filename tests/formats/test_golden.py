@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ligase.formats import RULES_VERSION, scan
+from tests._fast.test_lanes import lanes  # noqa: F401  (each test runs at every width, SIMD dispatch off included)
 from tests.formats import making
 from tests.formats.making import Read
 

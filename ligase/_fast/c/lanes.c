@@ -57,19 +57,38 @@ typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 #define ROTATE_8(x) TURN(x, 1)
 #define ROTATE_16(x) TURN(x, 2)
 #include "compress.inc"
+
+#define QUAD(inputs, lane, at) _mm_loadu_si128((const void *)((inputs)[lane] + (at)))
+#define WITH_QUAD(x, inputs, quad, at) _mm512_inserti32x4(x, QUAD(inputs, 4 * quad, at), quad)
+
+#define NAME(x) avx512_##x
+#define TARGET __attribute__((target("avx512f")))
+#define LANES 16
+#define EACH_QUAD(a, b, c, d)                                                                                          \
+    a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
+#define LOAD_QUADS(inputs, at)                                                                                         \
+    ((avx512_words)WITH_QUAD(                                                                                          \
+        WITH_QUAD(WITH_QUAD(_mm512_castsi128_si512(QUAD(inputs, 0, at)), inputs, 1, at), inputs, 2, at), inputs, 3, at))
+#define ROTATE_8(x) ROTATE(x, 8)
+#define ROTATE_16(x) ROTATE(x, 16)
+#include "compress.inc"
 #endif
 
 static void (*compress)(const Bin *, size_t) = portable_compress;
 
-const char *lanes_choose(int portable) {
+unsigned lanes_choose(unsigned most) {
 #ifdef __x86_64__
-    if (!portable && __builtin_cpu_supports("avx2")) {
+    if (most >= 16 && __builtin_cpu_supports("avx512f")) {
+        compress = avx512_compress;
+        return 16;
+    }
+    if (most >= 8 && __builtin_cpu_supports("avx2")) {
         compress = avx2_compress;
-        return "avx2";
+        return 8;
     }
 #endif
     compress = portable_compress;
-    return "portable";
+    return 4;
 }
 
 void lanes_run(Bin *bin, size_t blocks) {

@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { BLOCK = 64, CHUNK = 1024, DIGEST = 32, GROUP = 8 };
+enum { BLOCK = 64, CHUNK = 1024, DIGEST = 32, GROUP = 16 };
 enum { CHUNK_START = 1, CHUNK_END = 2, PARENT = 4, ROOT = 8 };
 
 /* Jobs of one length in blocks, field by field, so that a field loads as a vector. */
@@ -28,8 +28,8 @@ typedef struct {
     Bin bins[CHUNK / BLOCK];
 } Queue;
 
-/* Choose the widest kernel that this processor runs, or the portable one. Returns its name. */
-const char *lanes_choose(int portable);
+/* Choose the widest kernel that this processor runs, of at most this many lanes. Returns how many it has. */
+unsigned lanes_choose(unsigned most);
 void lanes_run(Bin *bin, size_t blocks);
 void lanes_flush(Queue *queue);
 
