@@ -15,12 +15,12 @@ from argparse import Namespace
 
 from ligase.cli.loading import extend, load
 from ligase.cli.output import print_json
+from ligase.dimensions.values import abridge
 from ligase.errors import UsageError
 
 __all__ = ["extend", "main"]
 
 _VERDICTS = {"run": "will run", "maybe": "may run", "cached": "is up to date"}
-_MOST_NAMED = 6
 
 
 def main(args: Namespace) -> int:
@@ -30,7 +30,7 @@ def main(args: Namespace) -> int:
     if args.sample is not None:
         known = [step.sample for step in steps if step.sample is not None]
         if args.sample not in known:
-            has = f"It has {_listed(list(dict.fromkeys(known)))}" if known else "It is not run for single samples"
+            has = f"It has {abridge(dict.fromkeys(known))}" if known else "It is not run for single samples"
             raise UsageError(f"step `{args.step}` has no sample {args.sample!r}. {has}.")
         steps = [step for step in steps if step.sample == args.sample]
     if args.json:
@@ -44,12 +44,7 @@ def main(args: Namespace) -> int:
         groups.setdefault((step.outcome, *reasons), []).append(step.label)
     for (outcome, *reasons), labels in groups.items():
         named = [label for label in labels if label]
-        which = f" ({_listed(named)})" if named else f" ({len(labels):,} calls)" if len(labels) > 1 else ""
+        which = f" ({abridge(named)})" if named else f" ({len(labels):,} calls)" if len(labels) > 1 else ""
         lead = "" if not reasons else ". It last ran because:" if outcome == "cached" else ":"
         print(f"{args.step}{which} {_VERDICTS[outcome]}{lead}", *reasons, sep="\n  ")
     return 0
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

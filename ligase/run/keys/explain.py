@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
+from ligase.dimensions.values import abridge
+
 Item = list[str] | None
 """An input dataset: its names, encoding, and its canonical, layout, byte and description digests."""
 
@@ -98,7 +100,7 @@ def _input(name: str, old: list[Item], new: list[Item]) -> list[str]:
             changes.setdefault("added" if key in after else "removed", []).append(key[0])
         elif before[key][1:] != after[key][1:]:
             changes.setdefault(_difference(before[key], after[key]), []).append(key[0])
-    phrases = [f"input `{name}` ({_listed(labels)}): {change}" for change, labels in changes.items()]
+    phrases = [f"input `{name}` ({abridge(labels, _MOST_NAMED)}): {change}" for change, labels in changes.items()]
     return phrases or [f"input `{name}`: same items, new order"]
 
 
@@ -110,11 +112,6 @@ def _by_label(items: list[Item]) -> dict[tuple[str, int], list[str]]:
         seen[label] += 1
         labelled[label, seen[label]] = item
     return labelled
-
-
-def _listed(labels: list[str]) -> str:
-    more = f" and {len(labels) - _MOST_NAMED:,} more" if len(labels) > _MOST_NAMED else ""
-    return ", ".join(labels[:_MOST_NAMED]) + more
 
 
 def _difference(old: Item, new: Item) -> str:
