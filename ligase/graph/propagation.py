@@ -106,7 +106,7 @@ def _organism(inputs: Sequence[Input], output: Output) -> Known | Gap | None:
     return _same(inputs, "organism", output)
 
 
-def _samples(inputs: Sequence[Input], output: Output) -> Known | Gap | None:
+def _samples(inputs: Sequence[Input]) -> Known | Gap | None:
     entries = [each.profile["samples"] for each in related(inputs, "samples")]
     known = [entry for entry in entries if isinstance(entry, Known)]
     waiting = next((entry for entry in entries if isinstance(entry, Gap) and entry.pending), None)
@@ -163,7 +163,7 @@ def predict(output: Output, inputs: Sequence[Input], refused: Collection[str] = 
     profile: Profile = {}
     if "organism" in has and (organism := _organism(inputs, output)):
         profile["organism"] = organism
-    if "samples" in has and (samples := _samples(inputs, output)):
+    if "samples" in has and (samples := _samples(inputs)):
         profile["samples"] = samples
     if kind in ASSEMBLED:
         profile.update(_labels(inputs, output))
