@@ -1,4 +1,4 @@
-"""Sizes, times and cores: as people write them, as people read them, and as the machine has them."""
+"""Counts, sizes, times and cores: as people write them, as people read them, and as the machine has them."""
 
 import os
 
@@ -37,8 +37,13 @@ def size(count: float) -> str:
     return f"{count:.1f} TiB"
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 step`, `1,000 steps`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def objects(amount: tuple[int, int]) -> str:
-    return f"{amount[0]:,} object{'' if amount[0] == 1 else 's'} ({size(amount[1])})"
+    return f"{counted(amount[0], 'object')} ({size(amount[1])})"
 
 
 def clock(seconds: float) -> str:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from ligase import formats, notes
 from ligase.check import inputs
-from ligase.check.problems import counted
 from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, LISTS, OPAQUE, Genome, Names
 from ligase.errors import InputError, UsageError
 from ligase.formats.encoding import KIND_OF, format_named
@@ -22,7 +21,7 @@ from ligase.kinds import lists, loaders, reading
 from ligase.kinds.datasets import KINDS, Dataset
 from ligase.kinds.reading import Evidence
 from ligase.notes import Note
-from ligase.units import available_cores
+from ligase.units import available_cores, counted
 
 _TABLES = (".tsv", ".csv", ".xlsx", ".xls", ".ods", ".rnk")
 # A list is read in full. A larger table is likelier to be a matrix, and is a list only if `kind` says so.

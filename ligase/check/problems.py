@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ligase.errors import LigaseError
+from ligase.units import counted as counted
 
 _WIDTH = 116
 
@@ -53,10 +54,6 @@ class CheckError(LigaseError):
 
     def __str__(self) -> str:
         return report(self.problems)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def report(problems: Sequence[Problem]) -> str:

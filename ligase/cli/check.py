@@ -12,9 +12,10 @@ from argparse import Namespace
 
 from ligase.check.checker import Checker
 from ligase.check.installed import missing_tools
-from ligase.check.problems import counted, report
+from ligase.check.problems import report
 from ligase.cli import loading
 from ligase.cli.output import print_json
+from ligase.units import counted
 
 extend = loading.extend
 

@@ -49,6 +49,6 @@ def _notes(done: pushing.Pushed) -> list[str]:
 def _summary(done: pushing.Pushed) -> str:
     pins = f" Offered {done.pins:,} pins and replies." if done.pins else ""
     return (
-        f"Published {done.published:,} step{'' if done.published == 1 else 's'} to {done.url}, with "
+        f"Published {units.counted(done.published, 'step')} to {done.url}, with "
         f"{units.objects(done.sent)}. It had {done.present:,} already.{pins}"
     )

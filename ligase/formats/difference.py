@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ligase.units import counted
+
 _MOST_LINES = 10
 _WIDTH = 60
 _CELLS = 8  # fields to a line, for a record that has no counterpart
@@ -49,7 +51,7 @@ class Diff(NamedTuple):
         yield self.verdict
         for side, name, canonical, records in zip("ab", (self.a, self.b), self.canonical, self.records, strict=True):
             yield f"  {side}  {name}  canonical {canonical[:12]}" + (
-                "" if records is None else f"  {_records(records)}"
+                "" if records is None else f"  {counted(records, 'record')}"
             )
         yield from (f"  note: {note}" for note in self.notes)
         if self.verdict == "same meaning":
@@ -66,13 +68,9 @@ class Diff(NamedTuple):
             if len(lines) > _MOST_LINES:
                 yield f"  header, only in {side}:  and {len(lines) - _MOST_LINES:,} more"
         if self.verdict == "different" and self.only_in_a is not None and self.only_in_b is not None:
-            yield f"  {_records(self.only_in_a)} only in a, {self.only_in_b:,} only in b"
+            yield f"  {counted(self.only_in_a, 'record')} only in a, {self.only_in_b:,} only in b"
         for change in self.examples:
             yield from _example(change)
-
-
-def _records(count: int) -> str:
-    return f"{count:,} record{'s' * (count != 1)}"
 
 
 def _example(change: Change) -> Iterator[str]:

@@ -19,6 +19,7 @@ from ligase.graph.steps import Step, step
 from ligase.kinds import reading
 from ligase.kinds.datasets import KINDS, Alignment, Dataset, Intervals, Reference, Table, Variants
 from ligase.notes import Note
+from ligase.units import counted
 
 Placed = TypeVar("Placed", Variants, Intervals, Alignment, Reference)
 Target = Annotated[Reference | Alignment | Variants | Intervals | Table | None, Unrelated("samples", "coordinates")]
@@ -68,7 +69,7 @@ def convert(data: Dataset, to: Any, build: str | None, out: Path) -> list[Note]:
         raise InputError(f"renaming would give two contigs the name {merged[0]}. Give each a name of its own.")
     lost = rename.WRITERS[data.kind](data.path, out, plan)
     dropped = [
-        f"{name} ({lost[name]:,} record{'s' * (lost[name] != 1)})"
+        f"{name} ({counted(lost[name], 'record')})"
         for name in sorted(plan.dropped, key=lambda name: (-lost[name], name))
     ]
     kept = [name for name in source.by_name if name not in plan.names and name not in plan.dropped]

@@ -13,10 +13,11 @@ from ligase.dimensions.values import nearest
 from ligase.errors import InputError
 from ligase.formats import table
 from ligase.run.records import parameter_text
+from ligase.units import counted
 from ligase.writeup import wording
 from ligase.writeup.account import Account, Call
 from ligase.writeup.claims import Cell, Claim, is_number
-from ligase.writeup.wording import DIGITS, counted, listed, quoted
+from ligase.writeup.wording import DIGITS, listed, quoted
 
 
 class Bound(NamedTuple):

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from ligase.fetch.archives import TITLES
 from ligase.fetch.journal import QUERY, Retrieval
-from ligase.writeup.wording import DIGITS, counted, days, listed, quoted
+from ligase.units import counted
+from ligase.writeup.wording import DIGITS, days, listed, quoted
 
 
 def sentences(retrievals: Sequence[Retrieval]) -> Iterator[str]:

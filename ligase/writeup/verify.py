@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ligase.fetch.journal import QUERY
 from ligase.run.report import subject
+from ligase.units import counted
 from ligase.writeup.bundle import REMOTE, Bundle, Tables, tables_of
 from ligase.writeup.tsv import Row
-from ligase.writeup.wording import DIGITS, counted, listed, literal
+from ligase.writeup.wording import DIGITS, listed, literal
 
 if TYPE_CHECKING:
     from ligase.writeup.methods import Methods

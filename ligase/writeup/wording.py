@@ -7,6 +7,8 @@ import re
 import textwrap
 from collections.abc import Iterable
 
+from ligase.units import counted as counted
+
 WIDTH = 76
 MOST_NAMED = 12
 DIGITS = 12
@@ -36,10 +38,6 @@ def quoted(names: Iterable[str]) -> str:
 def literal(value: str) -> str:
     """A recorded value, in quotes if it could not be seen without them."""
     return value if value and value.isprintable() and value == value.strip() else repr(value)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def day(moment: str) -> str:
