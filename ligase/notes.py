@@ -13,6 +13,7 @@ WORDING = {
     "file-of-two-samples": "{value}",
     "volatile-field": "the top-level field `{value}` is taken for a server's bookkeeping, and left out",
     "secret-in-reply": "the reply repeats the secret `{value}`, and has {{{value}}} in its place",
+    "error-in-reply": "the reply has `{value}` beside its data, which may be partial. --remote=refresh asks again",
     "remote-bytes-moved": "{value} has other bytes than when it was last fetched, and the same meaning",
     "unpaired-left-out": "{value} also has reads without a mate, in a file of their own, which is left out",
     "contigs-not-in-reference": "{value}. Most tools pass over the records that lie there, and some stop at them",

@@ -8,6 +8,7 @@ pipeline's folder first.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -171,6 +172,8 @@ def _resolve(name: str, value: str) -> str:
         return value
     if name == "store" and not value.strip():
         raise UsageError("the store's URL is empty. Give a URL or a folder, or leave it out")
+    if name == "store" and re.match(r"(?i)(s3|gs|az|file):(?!//)", value):  # or it would name a local folder
+        raise UsageError("the store's URL needs `://`, as in s3://BUCKET. In Python, give it as text, not as a Path")
     return value if name == "store" and "://" in value else os.path.abspath(os.path.expanduser(value))
 
 

@@ -7,8 +7,10 @@ have threads of their own. Where the network outran the MD5, the caller waits fo
 
 from __future__ import annotations
 
+import gzip
 import os
 import re
+import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,7 +30,10 @@ from ligase.fetch.progress import Meter
 _PIECE = 1 << 20
 _IN_FLIGHT = 8
 _WORTH_OVERLAPPING = 32 << 20
-_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)\b", re.IGNORECASE)
+_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?(\s|<\?xml[^>]*>|<!--.*?-->)*+<((!doctype html|html|head|body)\b|error>)",  # the last is S3's
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Care(NamedTuple):
@@ -45,6 +50,8 @@ class Arrival(NamedTuple):
     listed: str | None = None
     found: Future[str] | None = None
     """An MD5 that is still being worked out."""
+    may_be_cut: bool = False
+    """Only its pin can show that it is whole."""
 
     def is_sound(self) -> bool:
         return self.found is None or self.found.result() == self.listed
@@ -71,7 +78,7 @@ class _Transfer:
         self._wanted, self._client, self._meter, self._care = wanted, client, meter, care
         self._furthest = 0
         self._checksum: Checksum | None = None
-        self._has_no_end = False
+        self._has_no_end = self._is_packed = False
         self._lengths: list[int] = []
         self._start_again()
 
@@ -83,8 +90,11 @@ class _Transfer:
                 fault.advanced, self._furthest = True, self._hashed
             raise
         try:
+            if self._is_packed:
+                self._unpack()
             self._check()
-            return self._with_md5(self._blake3.hexdigest() + self._wanted.suffix)
+            arrival = self._with_md5(self._blake3.hexdigest() + self._wanted.suffix)
+            return arrival._replace(may_be_cut=self._has_no_end and self._care.pinned)
         except (Passing, FetchError):
             self.discard()
             raise
@@ -146,7 +156,22 @@ class _Transfer:
             self._spread(self._pieces(response), file)
         if self._hashed < (total or 0):
             raise Passing("the reply was cut short")
-        self._has_no_end = total is None and "chunked" not in response.headers.get("transfer-encoding", "").lower()
+        is_chunked = "chunked" in response.headers.get("transfer-encoding", "").lower()
+        self._has_no_end = total is None and not (is_chunked or self._wanted.md5 or self._wanted.size)
+        # Of a file that is named as compressed, servers say this to mean no more than that.
+        is_gzip = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip")
+        self._is_packed = is_gzip and not (self._wanted.md5 or self._wanted.suffix.lower().endswith("gz"))
+
+    def _unpack(self) -> None:
+        """A bucket sends an object in the encoding that it was stored in, whatever is asked for."""
+        with gzip.open(self.part) as packed:
+            self.discard()
+            try:
+                with open(self.part, "wb") as file:
+                    self._spread(iter(lambda: packed.read(_PIECE), b""), file)
+            except (EOFError, gzip.BadGzipFile, zlib.error):
+                raise Passing("the server sent a reply that does not inflate") from None
+        self._has_no_end = False
 
     def _has_changed(self, response: BaseHTTPResponse) -> bool:
         """Some servers honour `Range` and pass over `If-Range`."""
@@ -193,7 +218,7 @@ class _Transfer:
             raise Passing(f"{wanted.name} came with {self._hashed:,} bytes, and the archive lists {wanted.size:,}")
         if not (start or wanted.md5):
             raise FetchError("the server sent an empty file")
-        if self._has_no_end and not (wanted.md5 or wanted.size or self._care.pinned):
+        if self._has_no_end and not self._care.pinned:
             self._require_same_length()
 
     def _require_same_length(self) -> None:

@@ -173,6 +173,9 @@ def complaint(cause: str, body: bytes, request: Request, remedy: str, status: in
 
 def _require_success(response: BaseHTTPResponse, request: Request) -> None:
     status = response.status
+    if status == 202 and request.method == "GET":  # kept, its placeholder would be the answer for good
+        wait = _retry_after(response.headers.get("retry-after", ""))
+        raise Passing("the server answered 202, as it has nothing to give yet", wait=wait)
     if 200 <= status < 300:
         return
     if status in _PASSING:  # its body is not read: NCBI's holds the caller's key or address

@@ -26,7 +26,7 @@ from ligase.fetch.journal import Outcome, Retrieval
 from ligase.fetch.progress import Display
 from ligase.fetch.requests import Secrets
 from ligase.kinds import filenames, loaders, reading, scans
-from ligase.kinds.datasets import KINDS, Dataset
+from ligase.kinds.datasets import KINDS, Dataset, loader_of
 from ligase.notes import Note
 from ligase.store import objects
 from ligase.store.provenance import Fetched
@@ -96,6 +96,7 @@ def order(
     account: str | None = None,
 ) -> Order:
     """Refuses what can be refused before a download that may take hours."""
+    journal.require_open()
     name = getattr(kind, "kind", kind)
     if not isinstance(name, str) or name not in KINDS or not (load := _loader(name)):
         kinds = ", ".join(f"lg.{each}" for each in KINDS if _loader(each))
@@ -202,7 +203,7 @@ def _fetch(order: Order, display: Display, cancel: threading.Event) -> Delivery:
         if not records.is_due(source.key) and (delivery := _at_hand(order, rows)):  # another has just fetched it
             return delivery
         try:
-            names, notes, (dataset, digest) = _obtain(order, rows, display, cancel)
+            names, notes, (dataset, digest) = _obtain(order, display, cancel)
         except FetchError as error:
             if order.digest and rows and all(row.digest != order.digest for row in rows):
                 here = f"its pin is {order.digest}, and the copy here has {rows[-1].digest}"
@@ -224,26 +225,30 @@ def _fetch(order: Order, display: Display, cancel: threading.Event) -> Delivery:
 
 
 def _obtain(
-    order: Order, rows: Sequence[Fetched], display: Display, cancel: threading.Event, *, patient: bool = False
+    order: Order, display: Display, cancel: threading.Event, *, patient: bool = False
 ) -> tuple[list[str], tuple[Note, ...], tuple[Dataset, str]]:
-    """Download the files and read them. Those that are not the archive's, or not of their kind, are not kept."""
+    """Download the files and read them. Those that are not the archive's, or not of their kind, are not kept.
+
+    A first try takes short cuts. If one of them may be to blame for the outcome, a `patient` try takes none.
+    """
     from ligase.fetch.download import Care
 
-    arrivals, notes = _download(order.source, display, cancel, Care(patient, pinned=order.digest is not None))
+    arrivals, notes = _download(order.source, display, cancel, Care(patient, bool(order.digest) and not patient))
     names = [each.name for each in arrivals]
     loaded: tuple[Dataset, str] | FetchError
     try:
         loaded = _admit(order, names, cancel)
     except FetchError as error:
         loaded = error
-    sound = all(each.is_sound() for each in arrivals)
+    is_as_pinned = not isinstance(loaded, FetchError) and loaded[1] == order.digest
+    sound = all(each.is_sound() and (is_as_pinned or not each.may_be_cut) for each in arrivals)
     if sound and not isinstance(loaded, FetchError):
         return names, notes, loaded
-    for path in _paths([name for name in names if not any(name in row.files for row in rows)]):
+    for path in _paths(sorted(set(names) - records.files())):  # another source may have given the same bytes
         path.unlink(missing_ok=True)
     if sound and isinstance(loaded, FetchError):
         raise loaded
-    return _obtain(order, rows, display, cancel, patient=True)
+    return _obtain(order, display, cancel, patient=True)
 
 
 def _download(
@@ -338,13 +343,15 @@ def _delivery(order: Order, dataset: Dataset, row: Fetched, outcome: Outcome, mo
 def _mismatch(order: Order, held: Fetched | None, digest: str) -> str:
     expected = f"pinned    {order.digest}" if order.digest or not held else f"first     {held.digest}"
     promise = "its pin says" if order.digest or not held else f"it did on {held.retrieved[:10]}"
+    unless = ", unless the pin is from `ligase hash`, and so of its bytes" * (
+        order.kind == "Json" and bool(order.digest)
+    )
     return (
         f"{order.source.locator} does not mean what {promise}\n  {expected}\n  now       {digest}\n"
-        "  Its content has changed, not only its layout. If the new content is what you want, give its digest."
+        f"  Its content has changed, not only its layout{unless}. If the new content is what you want, give its digest."
     )
 
 
 def _loader(kind: str) -> Callable[..., Dataset] | None:
-    """A kind's loader has its name: `EntitySet` is loaded by `lg.entity_set`."""
-    name = re.sub(r"(?<!^)(?=[A-Z])", "_", kind).lower()
+    name = loader_of(kind).removeprefix("lg.")
     return None if kind == "Directory" else getattr(import_module("ligase"), name, None)

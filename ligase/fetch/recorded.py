@@ -60,6 +60,7 @@ def query(
     many seconds the service may stay silent. `account` tells apart requests whose credentials choose the answer.
     `publish` puts a notebook's query in the bundle though no step takes it.
     """
+    journal.require_open()
     request, until = requests.build(url, params, body, headers, secrets, account), _until(as_of)
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
         raise UsageError(f"timeout= takes a number of seconds, not {timeout!r}.")
@@ -74,7 +75,7 @@ def query(
     retrieval = Retrieval(
         request.shown, QUERY, outcome, row.digest, row.retrieved, row.request, row.sent, (path,), notes
     )
-    journal.add(retrieval._replace(idle=not (publish or accounts.statement().is_in_a_file)), until)
+    journal.add(retrieval, until, publish=publish)
     return Json((path,), shown=request.shown, loaded_at=str(caller()), notes=notes)
 
 
@@ -120,13 +121,19 @@ def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path
                 "--remote=refresh"
             )
         return row, _file(row, _replaying.bodies[row.digest].read_bytes()), "replayed"
+
+    def recorded(rows: Sequence[Fetched]) -> Fetched | None:
+        """What a service told a stranger is not its answer to one who has since signed in."""
+        any_will_do = until or mode == "replay" or not request.secrets
+        return _latest([row for row in rows if any_will_do or not records.is_anonymous(row)], until)
+
     if until or not records.is_due(key):
         rows = records.answers(key)
-        if not _latest(rows, until) or records.is_worker():
+        if not recorded(rows) or records.is_worker():
             for theirs in sharing.replies(key, rows, until if rows else ""):  # a later one must not displace ours
                 records.add(*theirs)
                 rows.append(theirs[0])
-        if row := _latest(rows, until):
+        if row := recorded(rows):
             return row, _file(row), "replayed"
         if until:
             first = (
@@ -136,9 +143,10 @@ def _answer(request: Request, until: str, timeout: float) -> tuple[Fetched, Path
         if mode == "replay":
             raise FetchError("it has not been recorded, and --remote=replay asks for nothing. Run once without that")
     with records.alone(key):
-        if mode != "refresh" and (row := _latest(records.answers(key), "")):  # another process has just asked
+        rows = records.answers(key)
+        if mode != "refresh" and (row := recorded(rows)):  # another process has just asked
             return row, _file(row), "replayed"
-        row, body = sharing.offer_reply(*_ask(request, timeout), first=mode != "refresh")
+        row, body = sharing.offer_reply(*_ask(request, timeout), first=mode != "refresh" and not rows)
         records.add(row, body)
     records.mark_asked(key)
     return row, _file(row, body), "recorded"
@@ -157,6 +165,7 @@ def _ask(request: Request, timeout: float) -> tuple[Fetched, bytes]:
             body, notes = replies.canonical(reply, request.echoes)
         except replies.Unusable as error:
             raise http.complaint(str(error), reply, request, "It has not been recorded") from None
+        notes += [records.ANONYMOUS] * request.anonymous
         row = records.new_row(request.key, request.shown, QUERY, blake3(body).hexdigest(), notes)
         return row._replace(sent=request.sent), body
 

@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import starmap
 from pathlib import Path
 
 from ligase import formats, settings
@@ -17,6 +18,9 @@ from ligase.notes import Note
 from ligase.store import scratch
 from ligase.store.objects import hash_of
 from ligase.store.provenance import Fetched, Provenance, moment
+
+ANONYMOUS = Note("anonymous", "")
+"""Among a reply's notes, and never shown: its request had no place for credentials."""
 
 _refreshed: tuple[settings.Settings | None, set[str]] = (None, set())
 
@@ -46,6 +50,12 @@ def answers(key: str) -> list[Fetched]:
         return provenance.fetched([key]).get(key, [])
 
 
+def files() -> set[str]:
+    """The name of every download that is on record."""
+    with opened() as provenance:
+        return {name for rows in provenance.fetched().values() for row in rows for name in row.files.split()}
+
+
 def add(row: Fetched, body: bytes | None = None) -> None:
     with opened() as provenance:
         provenance.add_fetched(row, body)
@@ -57,7 +67,11 @@ def new_row(key: str, locator: str, kind: str, digest: str, notes: Iterable[Note
 
 
 def notes_of(row: Fetched) -> tuple[Note, ...]:
-    return tuple(Note(*pair) for pair in json.loads(row.notes))
+    return tuple(note for note in starmap(Note, json.loads(row.notes)) if note != ANONYMOUS)
+
+
+def is_anonymous(row: Fetched) -> bool:
+    return list(ANONYMOUS) in json.loads(row.notes)
 
 
 def is_due(key: str) -> bool:

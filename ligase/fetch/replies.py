@@ -22,7 +22,7 @@ from ligase.notes import Note
 MOST_BYTES = 256 << 20
 MOST_DEPTH = 200
 
-_ONLY_AN_ERROR = {"error", "errors", "message", "status", "code", "extensions"}
+_ONLY_AN_ERROR = {"error", "errors", "message", "status", "code", "extensions", "success", "ok", "detail"}
 _ATOMS = {None: "null", True: "true", False: "false"}
 
 
@@ -43,10 +43,7 @@ def canonical(body: bytes, hidden: Mapping[str, str]) -> tuple[bytes, list[Note]
             for name in sorted(volatile(value)):
                 del value[name]
                 notes.append(Note("volatile-field", name))
-            # Recorded, a passing fault would be the answer for good.
-            said = {name for name, item in value.items() if item is not None}
-            if (value.get("error") or value.get("errors")) and said <= _ONLY_AN_ERROR:
-                raise Unusable("the reply holds an error and no data")
+            notes += [Note("error-in-reply", name) for name in _errors_beside_data(value)]
             if token := next((name for name in value if secrets.is_grant(name) and value[name]), None):
                 raise FetchError(
                     f"the reply holds a credential, `{token}`, which a record would publish. Log in with another HTTP "
@@ -63,12 +60,34 @@ def canonical(body: bytes, hidden: Mapping[str, str]) -> tuple[bytes, list[Note]
     return f"{text}\n".encode(errors="backslashreplace"), notes  # half a surrogate pair becomes its JSON escape
 
 
+def _errors_beside_data(value: dict[str, Any]) -> list[str]:
+    """The fields that tell of an error. With no data it is refused: kept, a passing fault would be the answer."""
+    errors = [name for name, item in value.items() if name.lower() in ("error", "errors") and _is_fault(item)]
+    said = {name.lower() for name, item in value.items() if not _is_null(item)}
+    if errors and said <= _ONLY_AN_ERROR:
+        raise Unusable("the reply holds an error and no data")
+    return errors
+
+
+def _is_fault(item: Any) -> bool:
+    """A fraction is a measurement's error, and a code of 0 is none."""
+    first = item[0] if item and isinstance(item, list) else item
+    return first != "0" and first.lstrip("-").isdecimal() if isinstance(first, _Number) else bool(item)
+
+
+def _is_null(item: Any) -> bool:
+    """GraphQL gives each field that failed as null."""
+    return item is None or (isinstance(item, dict) and all(each is None for each in item.values()))
+
+
 def digest_of_file(path: Path) -> str:
     """What pins a `Json`: its value, in the form of a reply. No field is dropped, as a file has no envelope."""
     from ligase.formats.lines import opened
 
     with opened(path) as file:
         value = _parsed(file.read())
+    if isinstance(value, dict):
+        _errors_beside_data(value)
     try:
         text = _written(value, sys.maxsize)
     except RecursionError:

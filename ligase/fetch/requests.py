@@ -11,6 +11,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
 
@@ -51,6 +52,8 @@ class Request:
     """What to call each secret, and each parameter that is long enough to be one, if the reply repeats it."""
     lacking: tuple[str, ...] = ()
     """Secrets that it has a place for, and no value. It can be replayed, and not sent."""
+    anonymous: bool = True
+    """It has no credentials, and no place for any."""
 
 
 def origin(url: str) -> tuple[str, str, int]:
@@ -59,7 +62,10 @@ def origin(url: str) -> tuple[str, str, int]:
 
 
 def is_loopback(host: str) -> bool:
-    return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", host))
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def objection(url: str) -> str | None:
@@ -140,6 +146,7 @@ def build(
         sorter.doubtful,
         echoes,
         tuple(name for name in sorted(placed) if not values[name]),
+        not (sorter.secrets or values or named),
     )
 
 

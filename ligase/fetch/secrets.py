@@ -68,21 +68,27 @@ def remember(names: Mapping[str, str]) -> None:
     _known.update(names)
 
 
-def scrub(text: str) -> str:
-    """The text, less every secret that this process has been given, and the password of any URL."""
-    text = mask(text, _known.copy()) if _known else text
+def known() -> dict[str, str]:
+    """Every secret that this process has been given."""
+    return _known.copy()
+
+
+def scrub(text: str, also: Mapping[str, str] = {}) -> str:
+    """The text, less every known secret, those in `also`, and the password of any URL."""
+    text = mask(text, {**_known, **also})
     return _LOGIN.sub(rf"\1:{HIDDEN}@", text) if "://" in text else text
 
 
-def scrub_code(text: str) -> str:
+def scrub_code(text: str, also: Mapping[str, str] = {}) -> str:
     """As `scrub`, and a short secret is also recognised where it is the whole of a quoted string."""
-    doubled = {value: f"{{{name}}}" for value, name in _known.copy().items()}  # or the blank would name a variable
+    names = {**_known, **also}
+    doubled = {value: f"{{{name}}}" for value, name in names.items()}  # or the blank would name a variable
     text = _F_STRING.sub(lambda found: mask(found[0], doubled), text) if doubled else text
-    for value, name in _known.copy().items():
+    for value, name in names.items():
         if _SHORTEST_LITERAL <= len(value) < DISTINCT and not _NO_LITERAL.fullmatch(name.lower()):
             for mark in "\"'":
                 text = text.replace(f"{mark}{value}{mark}", f"{mark}{{{name}}}{mark}")
-    return scrub(text)
+    return scrub(text, also)
 
 
 def mask(text: str, names: Mapping[str, str]) -> str:

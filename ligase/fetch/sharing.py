@@ -9,13 +9,13 @@ must agree, whatever their caches hold, so they take the store's latest.
 from __future__ import annotations
 
 import datetime
-import json
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from itertools import count, takewhile
 from typing import Any
 
 from ligase import settings
+from ligase.fetch import records
 from ligase.fetch.journal import QUERY
 from ligase.kinds import scans
 from ligase.notes import WORDING
@@ -113,7 +113,7 @@ def _decoder(key: str) -> Callable[[Any], Fetched]:
         row = Fetched._make(value[name] for name in Fetched._fields)
         datetime.datetime.fromisoformat(row.retrieved)
         names = [row.digest, *row.files.split()]  # they become paths
-        known = all(code in WORDING and isinstance(text, str) for code, text in json.loads(row.notes))
+        known = all(code in WORDING and isinstance(text, str) for code, text in records.notes_of(row))
         if not (list(map(type, row)) == _TYPES and row.request == key and known and all(map(is_name, names))):
             raise ValueError(key)
         return row

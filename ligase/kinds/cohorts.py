@@ -28,6 +28,8 @@ class NoSuchSample(UsageError, KeyError):
 
 
 class Cohort(Generic[Item]):
+    """One item a sample, in order. It is indexed by a sample's name or place, and iterates over its items."""
+
     def __init__(self, items: Mapping[str, Item]) -> None:
         self._by_id = dict(items)
         self._items = list(items.values())

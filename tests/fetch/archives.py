@@ -201,7 +201,8 @@ def web(project, monkeypatch):
     monkeypatch.setattr(secrets, "_known", {})
     monkeypatch.setattr(requests, "_lent", {})
     monkeypatch.setattr(accounts, "_asked", {})
-    monkeypatch.setattr(journal, "_declared", {})
+    for name in ("_declared", "_by_file", "_published"):
+        monkeypatch.setattr(journal, name, type(getattr(journal, name))())
     made = Web(project, monkeypatch)
     made.server()
     made.mirror()

@@ -21,6 +21,23 @@ def test_one_account_is_never_replayed_anothers_reply(url):
     assert ask(url, "trial-token-b", account="second") == ["b"]
 
 
+@pytest.mark.parametrize("store", [None, "store"])
+def test_what_a_stranger_was_told_is_not_replayed_to_one_who_signs_in(archive, store):
+    lg.configure(store=store)
+    url = archive.serve("/q", lambda seen: ["public", *["private"] * ("authorization" in seen.headers)])
+    assert (lg.query(url).value, lg.query(url).notes) == (["public"], ())
+    assert ask(url, "trial-token-a") == ask(url, "trial-token-a") == ["public", "private"]
+    if store:
+        lg.configure(cache="colleague")
+        assert ask(url, "trial-token-a") == ["public", "private"]
+    assert len(archive.seen) == 2
+
+
+def test_a_key_that_is_optional_does_not_ask_again(archive):
+    url = archive.serve("/q", [1], [2])
+    assert [lg.query(url, secrets={"api_key": key}).value for key in (None, "a-faster-rate")] == [[1], [1]]
+
+
 def test_a_key_that_was_refused_can_be_put_right(archive):
     url = archive.serve("/q", Reply(status=401), [1])
     with pytest.raises(lg.InputError, match="401"):

@@ -158,6 +158,44 @@ def test_a_file_of_no_stated_length_is_not_taken_cut_short(archive, project):
     assert len(archive.seen) == 4 + 1 + 1
 
 
+def test_a_pinned_file_that_was_cut_short_is_not_offered_as_new_content(archive, project):
+    whole, cut = (Reply("line\n" * 100, cut=at, framing="close") for at in (None, 50))
+    pin = lg.hash(project.write("own.txt", whole.body), kind="File").canonical
+    assert lg.remote(archive.serve("/a.txt", cut, whole), lg.File, pin).path.read_text() == whole.body
+    assert len(project.sql("select * from fetched")) == 1
+    with pytest.raises(lg.InputError, match=f"now +{pin}"):
+        lg.remote(archive.serve("/b.txt", cut, whole), lg.File, "0" * 64)
+
+
+def test_an_encoding_is_taken_off_unless_the_file_is_named_for_it(archive):
+    packed = gzip.compress(text := b"line\n" * 100)
+    whole, cut = (Reply(packed, headers={"Content-Encoding": "gzip"}, cut=at, framing="close") for at in (None, 20))
+    assert lg.remote(archive.serve("/a.txt", cut, whole), lg.File).path.read_bytes() == text
+    assert lg.remote(archive.serve("/a.txt.gz", whole), lg.File).path.read_bytes() == packed
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        ("\ufeff<!-- header -->\n<!DOCTYPE html><p>Please sign in", lg.File),
+        ('<?xml version="1.0"?>\n<Error><Code>InternalError</Code></Error>', lg.File),
+        (Reply("Your file is being prepared", 202), lg.File),
+        ({"error": "rate limit exceeded"}, lg.Json),
+    ],
+)
+def test_a_servers_excuse_is_not_held_to(archive, project, reply, kind):
+    with pytest.raises(lg.InputError, match=r"a web page|202|an error and no data"):
+        lg.remote(archive.serve("/a", reply), kind)
+    assert project.sql("select * from fetched") == []
+
+
+def test_a_refused_download_does_not_take_anothers_file_with_it(archive):
+    kept = lg.remote(url := archive.serve("/a.txt", "no sequence\n"), lg.File)
+    with pytest.raises(lg.InputError, match="not a sound Reference"):
+        lg.remote(url, lg.Reference)
+    assert kept.path.read_text() == "no sequence\n"
+
+
 def test_a_json_is_pinned_by_its_value(archive, project):
     lg.remote(archive.serve("/a.json", '{"a": 1, "took": [2, 3]}'), lg.Json)
     pin = journal.declared()[-1].digest

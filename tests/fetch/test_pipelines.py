@@ -156,6 +156,7 @@ def test_a_notebooks_bundle_has_no_reply_that_was_only_looked_at(archive, projec
     project.load()
     cell = f"""if True:
         lg.query("{archive.url}/private").value
+        lg.query("{archive.serve("/private-twin", ["taken"])}").value
         lg.query("{archive.url}/steering", publish=True).value
         pipe = lg.Pipeline([work(lg.query("{archive.url}/taken"))])
     """
@@ -163,4 +164,14 @@ def test_a_notebooks_bundle_has_no_reply_that_was_only_looked_at(archive, projec
     names["pipe"].methods().bundle("bundle")
     assert {path.read_text() for path in project.folder.glob("bundle/responses/*")} == {'["taken"]\n', '["steering"]\n'}
     assert not any("private" in path.read_text() for path in project.folder.glob("bundle/**/*.*"))
-    assert f"leaves out what no step takes: {archive.url}/private." in capsys.readouterr().err
+    assert f"leaves out what no step takes: {archive.url}/private and" in capsys.readouterr().err
+
+
+def test_a_query_that_was_taken_out_of_a_file_is_not_in_its_next_bundle(archive, project):
+    """As when a notebook runs the file again."""
+    line = f"lg.query({archive.serve('/private', [1])!r})\n"
+    project.shell("cat {x} > {out}").edit("pipeline.py", "pipe =", f"{line}pipe =")
+    project.load().methods().bundle("first")
+    project.edit("pipeline.py", line, "")
+    project.load().methods().bundle("second")
+    assert (project / "first/responses").exists() and not (project / "second/responses").exists()

@@ -136,7 +136,10 @@ def test_numbers_are_kept_as_they_were_written():
         (Reply('{"a": [1, 2]}', cut=8), "cut short"),
         (b'"\xff"', "not JSON"),
         ({"errors": [{"message": "Cannot query field"}], "data": None}, "an error and no data .*Cannot query field"),
+        ({"errors": [{"message": "Timed out"}], "data": {"target": None}}, "an error and no data"),
+        ({"success": False, "Error": 503}, "an error and no data"),
         (Reply([1], 500), "answered 500"),
+        (Reply({"state": "pending"}, 202), "answered 202"),
         ("[" * 201 + "]" * 201, "nested more than 200 deep"),
         ("[" * 5_000_000, "nested more than 200 deep"),
         (Reply("[", headers={"Content-Length": 1 << 40}, stall=True), "over 256.0 MiB"),
@@ -147,6 +150,14 @@ def test_a_reply_that_is_of_no_use_is_refused_and_not_recorded(archive, project,
     with pytest.raises(lg.InputError, match=message):
         lg.query(archive.serve("/q", reply))
     assert project.sql("select * from fetched") == []
+
+
+def test_an_error_beside_data_is_noted_and_a_measurements_error_is_data(archive):
+    partial = lg.query(archive.serve("/a", {"errors": [{"message": "Timed out"}], "data": {"a": 1, "b": None}}))
+    assert partial.notes == (lg.Note("error-in-reply", "errors"),)
+    for number, value in enumerate([{"error": 0.05}, {"errors": [0.1, 0.2]}, {"error": 0, "status": "ok"}]):
+        reply = lg.query(archive.serve(f"/{number}", value))
+        assert (reply.value, reply.notes) == (value, ())
 
 
 def test_the_size_limit_counts_inflated_bytes_as_they_come(archive, monkeypatch):
