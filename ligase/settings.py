@@ -170,6 +170,8 @@ def _resolve(name: str, value: str) -> str:
         if value not in _MODES:
             raise UsageError(f"remote is {' or '.join(_MODES)}, not {value!r}. Leave it out to record only what is new")
         return value
+    if name == "cache" and not value.strip():  # which would be the project's own folder
+        raise UsageError("the cache's folder is empty text. Name a folder, or leave it out")
     if name == "store" and not value.strip():
         raise UsageError("the store's URL is empty. Give a URL or a folder, or leave it out")
     if name == "store" and re.match(r"(?i)(s3|gs|az|file):(?!//)", value):  # or it would name a local folder

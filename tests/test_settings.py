@@ -81,6 +81,12 @@ def test_a_credential_in_the_file_is_refused_by_name_and_not_repeated(project, n
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("given", [{"store": "s3:lab"}, {"store": Path("s3://lab")}, {"cache": ""}])
+def test_a_slip_is_not_taken_for_a_local_folder(project, given):
+    with pytest.raises(lg.UsageError, match=r"needs `://`|is empty"):
+        lg.configure(**given)
+
+
 def test_an_unknown_mode_is_refused(project):
     with pytest.raises(lg.UsageError, match="replay or refresh"):
         lg.configure(remote="offline")

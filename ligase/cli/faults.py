@@ -22,7 +22,10 @@ def describe(error: Exception) -> str:
         return f"error: {error}" + (f"\n  at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else "")
     summary = "".join(traceback.format_exception_only(error)).rstrip()
     if frames or isinstance(error, SyntaxError):
-        return "".join(["Traceback (most recent call last):\n", *traceback.format_list(frames), summary])
+        from ligase.fetch.secrets import scrub_code
+
+        # It quotes the pipeline's lines, where a query's key may have been typed.
+        return scrub_code("".join(["Traceback (most recent call last):\n", *traceback.format_list(frames), summary]))
     if isinstance(error, OSError) and error.strerror:
         return f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error.strerror}"
     return f"error: a fault in Ligase itself ({summary}). Run again with --debug to see where."

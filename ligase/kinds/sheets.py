@@ -11,11 +11,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from ligase.errors import InputError, LigaseError
 from ligase.formats import table
 from ligase.formats.files import PathLike
-from ligase.kinds import loaders, reading
+from ligase.kinds import loaders, origins, reading
 from ligase.kinds.cohorts import Cohort, whole
 from ligase.kinds.datasets import Alignment, Columns, Dataset, Reads, Reference, Variants
 from ligase.kinds.location import caller
@@ -38,6 +39,7 @@ RUN = re.compile(r"[SED]RR\d{6,}")
 _NOTHING = ("", "NA", "N/A", "NaN", "nan", "None", "NULL", "-", ".")
 # Rows that differ here are not lanes of one sample, whatever they are called.
 _IDENTITY = re.compile(r"(patient|subject|individual|donor)(id)?|status|replicate")
+_FAILED_FORMULA = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
 _MOST_FAULTS = 20
 
 
@@ -58,6 +60,14 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def _is_remark(cell: str) -> bool:
+    return cell.startswith("#") and not _FAILED_FORMULA.fullmatch(cell)
+
+
+def _folded(cell: str) -> str:
+    return normalize("NFKC", cell).casefold()
+
+
 def _roles(header: list[str]) -> dict[str, int]:
     bare = list(map(_bare, header))
     return {role: bare.index(word) for role, words in _SPELLINGS.items() for word in reversed(words) if word in bare}
@@ -71,11 +81,11 @@ def _is_header(cells: list[str]) -> bool:
 def read(
     path: PathLike, sheet: str | None, declared: dict[str, Any], reference: Reference | None, fetch: Fetch
 ) -> Cohort[Any]:
-    loaders.locate(path)
+    origin = origins.of(loaders.locate(path), os.fspath(path))
     name = os.path.expanduser(path)
     rows = table.read(name, sheet=sheet, is_header=_is_header, columns=2)
     reader = _Reader(name, rows, declared, reference)
-    listed = [row for row in rows[1:] if not (row.cells[0].startswith("#") or row.cells == rows[0].cells)]
+    listed = [row for row in rows[1:] if not (_is_remark(row.cells[0]) or row.cells == rows[0].cells)]
     remote = reader.remote_rows(listed)
     # The local rows are tried first, since a slip in one should not wait for a cohort's downloads.
     _add_all(reader, [row for row in listed if row.number not in remote])
@@ -86,6 +96,7 @@ def read(
         _add_all(reader, [row for row in listed if row.number in reader.fetched or row.number not in remote])
     if not reader.lanes:
         raise InputError(f"{name} has a header and no samples.")
+    origins.listed(origin, (lane for lanes in reader.lanes.values() for lane in lanes))
     return Cohort({sample: whole(lanes) for sample, lanes in reader.lanes.items()})
 
 
@@ -141,6 +152,7 @@ class _Reader:
         self.lanes: dict[str, list[Dataset]] = {}
         self.counted: dict[tuple[str, int, int], int] = {}
         self.owners: dict[str, str] = {}
+        self.spellings: dict[str, str] = {}
 
     def _cell(self, row: table.Row, role: str) -> str:
         cell = row.cells[self.roles[role]] if role in self.roles else ""
@@ -186,6 +198,10 @@ class _Reader:
         sample = row.cells[self.roles["sample"]]
         if not sample:
             raise _Fault("sample", "the cell is empty. Every row names its sample, even a sample's second row.")
+        if _FAILED_FORMULA.fullmatch(sample):
+            raise _Fault("sample", f"{sample} is a spreadsheet's failed formula. Put the sample's name there.")
+        # An accent is one character as typed, and two as pasted from a Mac's file name.
+        sample = self.spellings.setdefault(normalize("NFC", sample), sample)
         first, *_ = roles = self._file_roles(row)
         if not self._cell(row, first):
             raise _Fault(first, f"the cell is empty. Give the path of sample {sample}'s file, or remove the row.")
@@ -234,7 +250,7 @@ class _Reader:
             if (cell := row.cells[at]) in _NOTHING:
                 continue
             earlier, other = self.stated.setdefault((sample, at), (row.number, cell))
-            if other.casefold() != cell.casefold():
+            if _folded(other) != _folded(cell):
                 raise _Fault(
                     "sample",
                     f"{sample} has `{column}` {cell} here and {other} in row {earlier}, and their reads would be "

@@ -168,6 +168,12 @@ def test_a_key_typed_into_the_pipeline_stays_behind_and_the_bundles_copy_replays
     assert project.run().remote[0].outcome == "replayed"
 
 
+def test_a_traceback_quotes_the_pipeline_without_its_key(archive, project, ligase):
+    project.pipeline(f"lg.query({archive.serve('/q', [1])!r}, dict(api_key={SECRET!r})).value['name']")
+    told = ligase("check", cwd=project.folder).stderr
+    assert "TypeError" in told and "api_key='{api_key}'" in told and MARK not in told
+
+
 def test_a_short_password_is_blanked_in_code(archive, project):
     url = archive.serve("/q", [1])
     project.pipeline(PIPELINE.format(url=url, key='"hunter2"', arguments='URL, body={"password": KEY}'))

@@ -45,6 +45,7 @@ def test_rows_are_lanes_and_other_columns_are_meta_however_the_sheet_was_saved(s
         ("s2,a1.fq,gone.fq,1,x", "row 5, column `fastq_2`: cannot read run/gone.fq: there is no such file"),
         ("s2,,a2.fq,1,x", "row 5, column `fastq_1`: the cell is empty"),
         (",a1.fq,a2.fq,1,x", "row 5, column `sample`: the cell is empty"),
+        ("#N/A,a1.fq,a2.fq,1,x", "row 5, column `sample`: #N/A is a spreadsheet's failed formula"),
         ("007,a1.fq,a2.fq,1,x", "row 5, column `fastq_2`: the cell is not empty, but an earlier row is single-end"),
         ("s2,sheet.csv,,1,x", "row 5, column `fastq_1`: cannot read"),
         ("s2,s3://bucket/a.fq,,1,x", "s3://bucket/a.fq: it is not a local file"),
@@ -56,6 +57,11 @@ def test_a_bad_row_is_named_with_its_column(row, message):
         load(SHEET + row)
     assert str(refused.value).startswith("run/sheet.csv, row 5")
     assert message in str(refused.value)
+
+
+def test_an_accent_is_the_same_in_one_character_or_two():
+    cohort = load("sample,fastq_1,donor\nZo\xeb,a1.fq,Ren\xe9\nZoe\u0308,b1.fq,Rene\u0301\n")
+    assert cohort.ids == ["Zo\xeb"] and len(cohort[0].lanes) == 2
 
 
 def test_every_bad_row_is_named_at_once():
