@@ -24,6 +24,8 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
+    """One thing that the checker refuses: what disagrees, in which step, and what to do about it."""
+
     dimension: str
     """The dimension at fault; else `kind`, or `step` for a recipe that cannot be carried out."""
     title: str

@@ -62,6 +62,8 @@ class Drug:
 
 @dataclass(frozen=True)
 class Algorithm:
+    """One version of a set of rules, such as HIVdb 10.1, as `load` gives it."""
+
     name: str
     version: str
     date: str

@@ -14,6 +14,8 @@ _AS_FASTQ = """awk '/^>/ {{getline rest; print "@" substr($0, 2) "\\n\\n+\\n"; n
 
 
 class Trimmed(NamedTuple):
+    """What `fastp` gives: the reads that it kept, and its report on them."""
+
     reads: Reads
     report: Json
 
