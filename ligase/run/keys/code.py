@@ -30,8 +30,8 @@ from ligase.version import build
 
 # The engine's own vocabulary, whose meaning the version of the key format covers.
 _VOCABULARY = ("ligase.graph.", "ligase.kinds.datasets", "ligase.notes", "ligase.errors", "ligase.settings")
-_SEES_ALL_GLOBALS = frozenset(["globals", "eval", "exec"])
-_NOTEBOOKS_OWN = frozenset(["In", "Out", "exit", "quit", "get_ipython", "open"])
+SEES_ALL_GLOBALS = frozenset(["globals", "eval", "exec"])
+NOTEBOOKS_OWN = frozenset(["In", "Out", "exit", "quit", "get_ipython", "open"])
 _SLOT_TYPES = frozenset(["member_descriptor", "getset_descriptor", "_tuplegetter"])
 _MISSING = object()
 
@@ -118,14 +118,17 @@ class Reach:
 
     def _definition(self, value: Any) -> str | None:
         if isinstance(value, ModuleType):
-            if _owner(value.__name__, vars(value)) != "user":
+            if module_owner(value.__name__, vars(value)) != "user":
                 return self._foreign(value.__name__)
             return self._later("module", value.__name__, value)
-        if isinstance(value, FunctionType) and _owner(value.__globals__.get("__name__"), value.__globals__) == "user":
+        if (
+            isinstance(value, FunctionType)
+            and module_owner(value.__globals__.get("__name__"), value.__globals__) == "user"
+        ):
             return self._later("helper", value.__code__.co_qualname.rpartition("<locals>.")[2], value)
         if isinstance(value, type):
             module = sys.modules.get(value.__module__)
-            made_here = module is None or _owner(module.__name__, vars(module)) == "user"
+            made_here = module is None or module_owner(module.__name__, vars(module)) == "user"
             # `Enum("Name", ...)` and its like make a class of the user's that claims to be from elsewhere.
             if made_here or (value.__module__ in ("types", "abc", "enum") and _is_made(value)):
                 return self._later("class", value.__name__, value)
@@ -142,7 +145,7 @@ class Reach:
         module = sys.modules.get(name)
         top = name.partition(".")[0]
         self.names.add(top)
-        owner = _owner(name, vars(module)) if module else "user"
+        owner = module_owner(name, vars(module)) if module else "user"
         if owner == "package":
             self.packages.add(top)
         elif owner == "engine" and not name.startswith(_VOCABULARY):
@@ -160,7 +163,7 @@ class Reach:
         if isinstance(value, BuiltinFunctionType | MethodType) and home == "builtins":
             module = sys.modules.get(type(value.__self__).__module__)
         if module and isinstance(name, str) and vars(module).get(name) is value:
-            if _owner(module.__name__, vars(module)) != "user":
+            if module_owner(module.__name__, vars(module)) != "user":
                 self.names.add(name)
                 return f"{self._foreign(module.__name__)}.{name}"
             if not hasattr(value, "__wrapped__") and type(value).__name__.endswith(("_or_method", "ufunc")):
@@ -204,10 +207,10 @@ class Reach:
             self.mentions.paths.add(file)
             return digest("compiled")
         strict, self._strict = self._strict, False  # most of it is not used, so none of it may refuse the step
-        names = sorted(_public(namespace).keys() - _NOTEBOOKS_OWN)
+        names = sorted(_public(namespace).keys() - NOTEBOOKS_OWN)
         if "get_ipython" in namespace:
             names = [name for name in names if not name.startswith("_")]
-        spelt = [(name, self._bound(name, namespace[name])) for name in names if not _is_wiring(namespace[name])]
+        spelt = [(name, self._bound(name, namespace[name])) for name in names if not is_wiring(namespace[name])]
         self._strict = strict
         return digest(spelt)
 
@@ -230,7 +233,7 @@ class Reach:
         ]
         for imported in reading.imports:
             bindings += self._import(imported, function.__globals__.get("__package__"), reading.names)
-        if not _SEES_ALL_GLOBALS.isdisjoint(name for name, value in scope.items() if value is _MISSING):
+        if not SEES_ALL_GLOBALS.isdisjoint(name for name, value in scope.items() if value is _MISSING):
             bindings.append(("globals", self._namespace(function.__globals__)))
         if reading.tree:
             written = python_text.note_function(reading.tree, scope.get, self.mentions)
@@ -251,7 +254,7 @@ class Reach:
                 value, path = value[key], path + attribute
                 continue
             if isinstance(value, ModuleType):
-                owner = _owner(value.__name__, vars(value))
+                owner = module_owner(value.__name__, vars(value))
                 is_argv = value is sys and attribute == "argv"
                 if not (owner == "user" or value.__name__ == "ligase" or is_argv) or not hasattr(value, attribute):
                     break
@@ -289,7 +292,7 @@ class Reach:
         except ImportError:
             return []
         module = sys.modules.get(name)
-        if module and (name == "ligase" or _owner(name, vars(module)) == "user"):
+        if module and (name == "ligase" or module_owner(name, vars(module)) == "user"):
             if not imported.names and name != "ligase":
                 top = name.partition(".")[0]
                 return [(top, self._bound(top, sys.modules[top]))]
@@ -302,14 +305,14 @@ class Reach:
         return []
 
 
-def _owner(name: str | None, namespace: dict[str, Any]) -> Owner:
+def module_owner(name: str | None, namespace: dict[str, Any]) -> Owner:
     file = namespace.get("__file__") or next(iter(namespace.get("__path__") or ()), None)
     if isinstance(file, str):
         return owner_of(file)
     top = (name or "").partition(".")[0]
     if top in sys.stdlib_module_names:
         return "python"
-    return _owner(top, vars(sys.modules[top])) if top != name and top in sys.modules else "user"
+    return module_owner(top, vars(sys.modules[top])) if top != name and top in sys.modules else "user"
 
 
 def _enclosed(function: FunctionType) -> dict[str, object]:
@@ -335,13 +338,13 @@ def _is_written(name: str, member: Any) -> bool:
     function = getattr(function, "__wrapped__", function) if isinstance(function, FunctionType) else function
     if isinstance(function, FunctionType):
         generated = "__create_fn__" in function.__code__.co_qualname or "_tuple_new" in function.__globals__
-        borrowed = name.startswith("_") and _owner(function.__module__, function.__globals__) == "python"
+        borrowed = name.startswith("_") and module_owner(function.__module__, function.__globals__) == "python"
         return not (generated or borrowed or name.startswith("__annotate"))
     is_special = name.startswith("_") and name.endswith("_")
     return not (is_special or name in ("_abc_impl", "_is_protocol") or type(member).__name__ in _SLOT_TYPES)
 
 
-def _is_wiring(value: object) -> bool:
+def is_wiring(value: object) -> bool:
     """Whether a global is part of the graph, and so nothing that a step computes with."""
     while isinstance(value, list | tuple | dict) and value:
         value = next(iter(value.values() if isinstance(value, dict) else value))

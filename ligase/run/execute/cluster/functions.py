@@ -28,7 +28,7 @@ import cloudpickle
 from ligase.errors import StepDefinitionError
 from ligase.graph.calls import Call
 from ligase.run.execute.cluster import presets
-from ligase.run.keys.code import _NOTEBOOKS_OWN, _SEES_ALL_GLOBALS, _is_wiring, _owner
+from ligase.run.keys.code import NOTEBOOKS_OWN, SEES_ALL_GLOBALS, is_wiring, module_owner
 from ligase.run.keys.needs import Mirror
 
 _LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
@@ -177,11 +177,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _more(self, module: ModuleType, sent: set[tuple[str, str]]) -> dict[str, object]:
         """These are guesses, so one that cannot be pickled is left out. The step fails aloud if it was needed."""
         members = {}
-        is_whole = module.__name__ in self.whole or not _SEES_ALL_GLOBALS.isdisjoint(self._names)
+        is_whole = module.__name__ in self.whole or not SEES_ALL_GLOBALS.isdisjoint(self._names)
         for name, value in list(vars(module).items()):
-            if (module.__name__, name) in sent or name.startswith("__") or name in _NOTEBOOKS_OWN:
+            if (module.__name__, name) in sent or name.startswith("__") or name in NOTEBOOKS_OWN:
                 continue
-            if (is_whole or name in self._names) and (isinstance(value, ModuleType) or not _is_wiring(value)):
+            if (is_whole or name in self._names) and (isinstance(value, ModuleType) or not is_wiring(value)):
                 sent.add((module.__name__, name))
                 with suppress(Exception):
                     if id(value) not in self._places:
@@ -198,7 +198,7 @@ def _own_modules(count: int) -> frozenset[ModuleType]:
         each
         for each in modules
         if each.__name__ == "__main__"
-        or (_owner(each.__name__, vars(each)) == "user" and not str(vars(each).get("__file__")).endswith(".so"))
+        or (module_owner(each.__name__, vars(each)) == "user" and not str(vars(each).get("__file__")).endswith(".so"))
     )
 
 
