@@ -22,13 +22,12 @@ from blake3 import blake3
 from ligase import formats, settings
 from ligase.errors import Cancelled, InputError
 from ligase.formats.facts import Facts, Scan
+from ligase.formats.files import PathLike
 from ligase.store import stamps
 from ligase.store.cache import Cache
 from ligase.store.errors import StoreError
 from ligase.store.stamps import Stamp
 from ligase.units import available_cores
-
-StrPath = str | os.PathLike[str]
 
 counts: Counter[str] = Counter()
 """How many datasets this process has `hashed`, and how many of those it has also `canonicalised`."""
@@ -65,11 +64,11 @@ def cache_at(folder: Path, *, afresh: bool = False) -> Cache:
 
 
 def scan_of(
-    paths: Sequence[StrPath],
+    paths: Sequence[PathLike],
     kind: str,
     *,
     format: str | None = None,
-    reference: StrPath | None = None,
+    reference: PathLike | None = None,
     jobs: int | None = None,
 ) -> Scan:
     """What `formats.scan` gives, without reading what has been read before."""
@@ -77,7 +76,7 @@ def scan_of(
 
 
 def facts_of(
-    paths: Sequence[StrPath], kind: str, *, format: str | None = None, reference: StrPath | None = None
+    paths: Sequence[PathLike], kind: str, *, format: str | None = None, reference: PathLike | None = None
 ) -> Facts:
     """The facts of a full pass if there has been one, else those of the first records. Never makes a full pass."""
     taken = stamps_of(paths)
@@ -97,16 +96,16 @@ def facts_of(
     return found
 
 
-def recall(paths: Sequence[StrPath], kind: str, format: str | None = None) -> Seen | None:
+def recall(paths: Sequence[PathLike], kind: str, format: str | None = None) -> Seen | None:
     """The scan of these files if their stamps have not moved since it was made. Opens none of them."""
     return _recall(paths, kind, format, stamps_of(paths))
 
 
 def read(
-    paths: Sequence[StrPath],
+    paths: Sequence[PathLike],
     kind: str,
     format: str | None = None,
-    reference: StrPath | None = None,
+    reference: PathLike | None = None,
     jobs: int | None = None,
     cancel: threading.Event | None = None,
     **options: int,
@@ -143,7 +142,7 @@ def read(
     return Seen(scan, taken)
 
 
-def content_of(path: StrPath) -> str:
+def content_of(path: PathLike) -> str:
     """The hash of a file's bytes, whatever kind it was last read as. Opens it only if its stamp has moved."""
     text, _, raw = (_cache().get("files", os.path.abspath(path)) or "").partition(" ")
     return raw if text == stamps_of([path])[0].text else scan_of([path], "File").raw[0]
@@ -165,8 +164,11 @@ def keep(data: bytes, suffix: str) -> Path:
     return path
 
 
-def byte_hash(path: StrPath, cancel: threading.Event | None = None) -> str:
-    """The hash that a file or folder is stored under."""
+def byte_hash(path: PathLike, cancel: threading.Event | None = None) -> str:
+    """The hash that a file or folder is stored under.
+
+    Unlike `formats`, which words it for the user, it leaves a file's `OSError` as it is, for the store to act on.
+    """
     if os.path.isdir(path):
         return str(formats.scan([path], "Directory", cancel=cancel).raw[0])
     digest = blake3()
@@ -178,7 +180,7 @@ def byte_hash(path: StrPath, cancel: threading.Event | None = None) -> str:
     return digest.hexdigest()
 
 
-def stamps_of(paths: Sequence[StrPath]) -> tuple[Stamp, ...]:
+def stamps_of(paths: Sequence[PathLike]) -> tuple[Stamp, ...]:
     try:
         return tuple(map(stamps.stamp, paths))
     except OSError as error:
@@ -219,7 +221,7 @@ def _dictionary(cache: Cache, name: str) -> str:
     return text
 
 
-def _recall(paths: Sequence[StrPath], kind: str, format: str | None, taken: tuple[Stamp, ...]) -> Seen | None:
+def _recall(paths: Sequence[PathLike], kind: str, format: str | None, taken: tuple[Stamp, ...]) -> Seen | None:
     cache = _cache()
     identity = (cache, kind, format, taken, *paths)
     if identity in _seen:
@@ -239,7 +241,7 @@ def _stored(cache: Cache, reading: str, raws: Sequence[str]) -> Scan | None:
     return decode(cache, json.loads(text)) if text else None
 
 
-def _reading(paths: Sequence[StrPath], kind: str, format: str | None) -> str:
+def _reading(paths: Sequence[PathLike], kind: str, format: str | None) -> str:
     """All that a scan depends on besides the bytes. Between BED and GFF, the name may decide."""
     if kind == "Intervals" and not format:
         format = "".join(Path(paths[0]).suffixes[-2:])

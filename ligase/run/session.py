@@ -14,6 +14,7 @@ from ligase.kinds.datasets import Dataset
 from ligase.run import results
 from ligase.run.execute.attempt import Executor
 from ligase.run.execute.local import LocalExecutor
+from ligase.run.execute.worker import STOPPING
 from ligase.run.history import History
 from ligase.run.ledger import Ledger
 from ligase.run.plan import adopt_current
@@ -158,9 +159,7 @@ class _Publisher:
 def _stoppable(stop: Callable[[], None]) -> Iterator[list[int]]:
     """Hold back the first signal to end, so that what has finished is recorded. A second takes its course at once."""
     caught: list[int] = []
-    numbers = (
-        (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
-    )
+    numbers = STOPPING if threading.current_thread() is threading.main_thread() else ()
     usual = {
         number: handler for number in numbers if (handler := signal.getsignal(number)) not in (signal.SIG_IGN, None)
     }
