@@ -41,8 +41,8 @@ class Batch:
     @property
     def remarks(self) -> memoryview: ...
     @property
-    def rounded(self) -> bool:
-        """For BCF: whether six digits are too few for one of the floats, which are all in `remarks`."""
+    def unprinted(self) -> bool:
+        """For BCF: whether the text fails to give back a float or an `rlen`. All of them are in `remarks`."""
     @property
     def places(self) -> int: ...
     @property

@@ -42,7 +42,7 @@ cdef extern from "c/batch.h" nogil:
         bint surveying
         int32_t references
         Text input
-        bint rounded
+        bint unprinted
         Buffer messages
         Buffer spans
         Buffer digests
@@ -238,8 +238,8 @@ cdef class Batch:
         return view(self.batch.remarks)
 
     @property
-    def rounded(self):
-        return self.batch.rounded
+    def unprinted(self):
+        return self.batch.unprinted
 
     @property
     def places(self):

@@ -39,6 +39,7 @@ class Source:
         self.held = bytearray()
         self.ended = False
         self.closed_by_empty_block = False
+        self.gunzipped = 0  # bytes that came out of plain gzip
         self._file = file
         self._drained = False
         self._unread = memoryview(b"")
@@ -134,6 +135,7 @@ class Source:
             ) from None
         except (OSError, isal_zlib.error) as error:  # type: ignore[misc]  # its stub is of an instance
             raise Malformed(f"the gzip data is damaged ({error})") from None
+        self.gunzipped += filled
         self.ended = filled < len(room)
         if self.ended:
             self._gzip = None  # it refers back to this source

@@ -44,7 +44,7 @@ _LAYOUT = {
     "header": "the header's descriptions, or the order of its lines",
     "deflines": "the descriptions after the sequences' names",
     "masking": "soft-masking (which bases are in lower case)",
-    "floats": "a BCF's floats, past the six digits that it prints",
+    "numbers": "a BCF's stored spans, or its floats past the six digits that it prints",
     "bytes": "perhaps something that htslib drops or rewrites as it decodes",
 }
 _ASIDE = {

@@ -50,7 +50,9 @@ def decoded(opened: Opened, source: Source, format: str, options: Options) -> It
     """The decoded form of `source`, whose start is held. On leaving, raises `Malformed` if htslib had a complaint."""
     with tempfile.TemporaryDirectory(prefix="ligase-", dir=options.spill) as folder:
         reference = [_staged(options.reference, folder)] if options.reference and format == "cram" else []
-        child = _Child(opened, source, [format, str(1 if options.sampling else options.jobs), *reference], folder)
+        # Where BGZF blocks give way to other gzip members, htslib's threads drop a SAM's records without a word.
+        threads = 1 if options.sampling or (opened.regular and source.compression != "none") else options.jobs
+        child = _Child(opened, source, [format, str(threads), *reference], folder)
         try:
             yield Source(child)
         except Malformed:
@@ -58,7 +60,7 @@ def decoded(opened: Opened, source: Source, format: str, options: Options) -> It
                 raise
         finally:
             child.close()
-        if child.process.returncode > 0 and format == "sam" and opened.regular and options.jobs > 1:
+        if child.process.returncode > 0 and format == "sam" and opened.regular and threads > 1:
             # htslib's threads do not say which line they failed on.
             child = _Child(opened, source, [format, "1"], folder)
             try:

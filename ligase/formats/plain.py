@@ -22,6 +22,8 @@ from ligase.formats.reading import Reading, Undecoded, header_size
 _SAM_RECORD = re.compile(rb"(?:\A|\n)(?=[^@])")
 _BCF_MAGIC = b"BCF\2\2"
 _NUMBERED = re.compile(rb"(##(contig|FILTER|INFO|FORMAT)=<(?=ID=([^,>]+)).*?)(?:,IDX=(\d{1,6}|[1-9]\d{6}))?>")
+_QUOTED = re.compile(rb'="(?:[^"\\]|\\.)*+"')
+_RENUMBERED = re.compile(rb",\s*IDX?\s*=", re.IGNORECASE)
 _VERSION = re.compile(rb"##fileformat=VCFv(\d)\.(\d)")
 
 
@@ -79,6 +81,8 @@ def _bcf_header(written: bytes, decoded: Source) -> tuple[Header, int]:
     for line in written[9:].rstrip(b"\0").removesuffix(b"\n").split(b"\n"):
         if numbered := _NUMBERED.fullmatch(line):
             start, kind, name, number = numbered.groups()
+            if _RENUMBERED.search(_QUOTED.sub(b"=", start)):  # htslib would go by the second `ID`, or by an `idx`
+                raise NotPlain
             (contigs if kind == b"contig" else keys).add(name, int(number) if number else None)
             line = start + b">"
         elif line.startswith((b"##contig=", b"##FILTER=", b"##INFO=", b"##FORMAT=")):
@@ -86,7 +90,7 @@ def _bcf_header(written: bytes, decoded: Source) -> tuple[Header, int]:
         lines.append(line)
     ours, theirs = ([line for line in each if line != vcf.IMPLIED] for each in (lines, vcf.read_header(decoded)))
     version = _VERSION.fullmatch(lines[0])
-    if ours != theirs or not version:
+    if ours != theirs or not version or any(line.startswith(b"##fileformat") for line in lines[1:]):
         raise NotPlain
     samples = max(lines[-1].count(b"\t") - 8, 0)
     return Header(contigs.names, keys.names, samples, leading_phase=version.groups() >= (b"4", b"4")), 0

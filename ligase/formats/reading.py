@@ -120,26 +120,26 @@ class Reading:
     ) -> Facts:
         """Read records that lie on contigs. A BAM's give a number, which `contigs` names."""
         survey = Survey(kernel == "bam", by_name)
-        floats, rounded = blake3(), False
+        numbers, unprinted = blake3(), False
 
         def fold(batch: Batch, before: int) -> None:
-            nonlocal rounded
+            nonlocal unprinted
             self.options.listener.batch(0, batch)
             self.add_records(batch.digests)
             if self.options.surveying:
                 self.aside.update(batch.aside)
                 survey.add(batch, before)
                 if self.undecoded:
-                    floats.update(batch.remarks)
-                    rounded |= batch.rounded
+                    numbers.update(batch.remarks)
+                    unprinted |= batch.unprinted
             if also:
                 also(batch, before)
 
         source, new_batch = self.undecoded or (source, partial(Batch, kernel, self.options.surveying, len(contigs)))
         self.pump(Feed(source, new_batch, fold, unit, before))
         self.fold_records()
-        if rounded:  # a filter sees the digits that a BCF holds, and not the six that it prints
-            self.layout.append(("floats", floats.digest()))
+        if unprinted:  # filters and indexes go by the numbers that a BCF holds, and not by its text
+            self.layout.append(("numbers", numbers.digest()))
         reaches = survey.reaches()
         if kernel == "bam":
             ids = ((int.from_bytes(name, "little", signed=True), end, place) for name, end, place in reaches)

@@ -249,15 +249,21 @@ def _read_encoded(file: Opened, source: Source, format: str, reading: Reading) -
     from ligase.formats import plain
     from ligase.formats.decoding import decoded
 
-    options, compression = reading.options, source.compression
+    options = reading.options
     if format == "sam":
         refuse_foreign_text(source)
     whole = format != "cram" and not options.sampling
-    if whole and file.regular and (compression != "bgzf" or _ends_properly(file, source)):
+    if whole and file.regular and (source.compression != "bgzf" or _ends_properly(file, source)):
         with suppress(Malformed):
             facts = _READERS[format]([plain.opening(source, format, reading)], reading)
-            if source.compression == compression:  # htslib cannot follow a change from BGZF to plain gzip
-                return facts
+            if source.compression == "gzip" and _last_bytes(file, 4) != (source.gunzipped % 2**32).to_bytes(
+                4, "little"
+            ):
+                # It is more than one member. Zeros after any of them, which `Source` passes over, htslib refuses.
+                with decoded(file, source, format, options) as output:
+                    while output.read(BLOCK):
+                        pass
+            return facts
         reading.start_again()
     with decoded(file, source, format, options) as output:
         output.hold(BLOCK)
@@ -268,7 +274,8 @@ def _read_encoded(file: Opened, source: Source, format: str, reading: Reading) -
 
 
 def _ends_properly(file: Opened, source: Source) -> bool:
-    if not file.regular:
-        return source.closed_by_empty_block
-    size = os.fstat(file.file.fileno()).st_size
-    return os.pread(file.file.fileno(), len(EOF_BLOCK), max(size - len(EOF_BLOCK), 0)) == EOF_BLOCK
+    return _last_bytes(file, len(EOF_BLOCK)) == EOF_BLOCK if file.regular else source.closed_by_empty_block
+
+
+def _last_bytes(file: Opened, count: int) -> bytes:
+    return os.pread(file.file.fileno(), count, max(os.fstat(file.file.fileno()).st_size - count, 0))

@@ -101,7 +101,7 @@ def sam_line(dice, oddness=0.0):
     return b"\t".join(pick([columns], columns[:10])) + pick([b"\n", b"\r\n", b"\t\n"], b"\t\t\n", b"\r\r\n")
 
 
-def bcf_header(samples=2, version=b"4.2"):
+def bcf_header(samples=2, version=b"4.2", edit=(b"", b"")):
     described = b'Number=.,Type=String,Description="a,IDX=9>"'
     lines = [b"##fileformat=VCFv" + version, b'##FILTER=<ID=PASS,Description="All filters passed",IDX=0>']
     lines += [b"##contig=<ID=%b,IDX=%d>" % (name, n) for n, name in reversed(list(enumerate(CONTIGS)))]
@@ -109,6 +109,7 @@ def bcf_header(samples=2, version=b"4.2"):
         lines += [b"##%b=<ID=%b,%b,IDX=%d>" % (kind, key, described, n) for n, key in enumerate(KEYS) if key and n]
     names = [b"FORMAT", *(b"s%d" % n for n in range(samples))] if samples else []
     text = b"\n".join([*lines, b"\t".join([b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO", *names])]) + b"\n\0"
+    text = text.replace(*edit)
     return b"BCF\2\2" + struct.pack("<I", len(text)) + text
 
 

@@ -32,7 +32,7 @@ def extra_layout(path, kind=None):
     """Which fields a file's layout has that its BAM's or VCF's would not."""
     result = examine([path], kind, Options(jobs=2))
     assert not result.fault
-    return [label for label, _ in result.layout if label in ("floats", "bytes")]
+    return [label for label, _ in result.layout if label in ("numbers", "bytes")]
 
 
 def assert_read_alike(path, kind, count):
@@ -74,7 +74,7 @@ def test_a_float_prints_to_six_digits_and_is_rounded_if_those_are_another_s():
         if value == value:
             assert encoded.is_plain(batch, bcf_record(info=[(5, vector(FLOAT, [value]))], samples=0))
             assert batch.message(0).endswith(b"\tAF=%g" % value)
-            assert batch.rounded == (struct.pack("<f", float(f"{value:g}")) != packed)
+            assert batch.unprinted == (struct.pack("<f", float(f"{value:g}")) != packed)
 
 
 @pytest.mark.parametrize("operations", [65_535, 65_536])
@@ -96,7 +96,7 @@ def left_to_htslib(paths):
     with encoded.kernels_off():
         for path, theirs in examined(ours.keys() - left).items():
             assert ours[path].scan._replace(layout="") == theirs.scan._replace(layout=""), path
-            assert [field for field in ours[path].layout if field[0] != "floats"] == theirs.layout[:-1], path
+            assert [field for field in ours[path].layout if field[0] != "numbers"] == theirs.layout[:-1], path
     return left
 
 
@@ -145,7 +145,33 @@ def test_bcf_floats_that_print_alike_have_two_layouts(write, record):
     paths = [write(bcf_header() + record(value)) for value in (30, 29.99998, 29.99999)]
     scans = [scan([path], "Variants") for path in paths]
     assert (len({each.canonical for each in scans}), len({each.layout for each in scans})) == (1, 3)
-    assert lg.diff(*paths[:2]).layout == ("a BCF's floats, past the six digits that it prints",)
+    assert lg.diff(*paths[:2]).layout == ("a BCF's stored spans, or its floats past the six digits that it prints",)
+
+
+def test_a_span_that_a_bcf_s_text_does_not_imply_is_in_the_layout(write):
+    def layouts(header, info, *spans):
+        paths = [write(header + bcf_record(info=info, place=(0, 9, span))) for span in spans]
+        return [dict(examine([path], None, Options()).layout).get("numbers") for path in paths]
+
+    implied, *others = layouts(bcf_header(), [], 1, 2, 500)
+    assert implied is None
+    assert len({None, *others}) == 3
+    implied, of_ref = layouts(bcf_header(edit=(b"ID=DP,", b"ID=END,")), [(3, vector(1, [19]))], 10, 1)
+    assert implied is None
+    assert of_ref
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (b"ID=DP,", b"ID=DP,ID=XX,"),
+        (b"##INFO=<ID=S,", b"##fileformat=VCFv4.4\n##INFO=<ID=S,"),
+        (b"ID=c,", b"ID=c,idx=5,"),
+    ],
+    ids=["second ID", "second version", "second number"],
+)
+def test_a_header_that_htslib_reads_by_a_second_value_is_left_to_it(write, edit):
+    assert extra_layout(write(bcf_header(edit=edit) + bcf_record(place=(1, 9, 1)))) == ["bytes"]
 
 
 def test_a_bcf_whose_floats_survive_printing_has_the_layout_of_its_vcf(write):
@@ -158,7 +184,7 @@ def test_floats_are_folded_alike_however_the_file_is_cut(write):
     data = bcf_header() + b"".join(bcf_record(30 + (n == 99_999) * 2e-6) for n in range(100_000))
     scans = [scan([write(pack(data))], "Variants", jobs=jobs) for pack, jobs in [(bytes, 1), (making.bgzf, 3)]]
     assert scans[0].layout == scans[1].layout
-    assert extra_layout(write(data)) == ["floats"]
+    assert extra_layout(write(data)) == ["numbers"]
 
 
 @pytest.mark.parametrize(
@@ -194,12 +220,21 @@ def test_a_late_oddity_starts_the_pass_again(write):
         lambda data: making.bgzf(data[:100]) + making.bgzf(data[100:]),
         lambda data: gzip.compress(data) + b"more",
         lambda data: gzip.compress(data)[:-3],
+        lambda data: gzip.compress(data) + bytes(512),
+        lambda data: gzip.compress(data[:100]) + bytes(9) + gzip.compress(data[100:]),
     ],
-    ids=[*making.PACKINGS, "no last block", "joined", "followed by text", "cut short"],
+    ids=[*making.PACKINGS, "no last block", "joined", "followed by text", "cut short", "padded", "padded within"],
 )
 def test_compression_that_htslib_objects_to_still_falls_back(write, pack):
     ours, theirs = both_ways(write(pack(SAM_HEADER + LINE * 9000)), "Alignment")
     assert (ours.form, ours.canonical) == (theirs.form, theirs.canonical)
+
+
+@pytest.mark.parametrize("last", [LINE, LINE.replace(b"AC", b"ac")], ids=["plain", "not plain"])
+def test_a_sam_of_bgzf_and_then_gzip_keeps_all_its_records(write, last):
+    start = SAM_HEADER + LINE * 9000
+    joined = write(making.bgzf(start) + gzip.compress(last) + making.EOF_BLOCK)
+    assert lg.hash(joined, jobs=2).canonical == lg.hash(write(start + last)).canonical
 
 
 def test_a_kernel_that_disagrees_with_the_installed_htslib_is_not_used(write, monkeypatch):

@@ -81,7 +81,7 @@ bool batch_fill(Batch *batch, Decoder *decoder, Kernel *kernel, Text input) {
     Buffer *buffers[] = BUFFERS(batch);
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
         buffers[i]->size = 0;
-    batch->places = batch->rounded = 0;
+    batch->places = batch->unprinted = 0;
     batch->input = input;
     /* Decoders call strtod and snprintf, and the program around us may have chosen a decimal comma. */
     locale_t neutral = newlocale(LC_ALL_MASK, "C", (locale_t)0);

@@ -49,12 +49,12 @@ typedef struct {
 
     Text input;
     Buffer decoded;    /* what a decoder wrote */
-    bool rounded;      /* whether it printed a float that does not read back the same */
+    bool unprinted;    /* whether it met a number that the text does not give back */
     Buffer messages;   /* those that were written out; for FASTA, the bases */
     Buffer spans;      /* a Span for each message */
     Buffer digests;    /* a digest for each message */
     Buffer aside;      /* what belongs to the layout alone */
-    Buffer remarks;    /* what a format hands to Python: read names, deflines, directives or floats */
+    Buffer remarks;    /* what a format hands to Python: read names, deflines, directives or a BCF's numbers */
     Buffer loci;       /* a Locus for each record */
     size_t places;     /* lines read (for BAM, records), counting the one at fault */
     const char *fault; /* why the last of them will not parse */

@@ -5,8 +5,8 @@
  *   size    size
  *
  * A record is plain if htslib takes it without a remark, and its line keeps all that it says, but for a float's digits
- * past the sixth. For those, every float goes in `remarks`. This is no second opinion on BCF: at any other record it
- * gives up, and the whole file goes to htslib.
+ * past the sixth and for `rlen`, by which tools index it. So every float and `rlen` goes in `remarks`. This is no second
+ * opinion on BCF: at any other record it gives up, and the whole file goes to htslib.
  */
 #include <math.h>
 #include <stdio.h>
@@ -68,6 +68,8 @@ static inline Text name_of(Names names, size_t number) {
     return number < names.count ? names.at[number] : (Text){NULL, 0};
 }
 
+static inline bool is_named(Text name, const char *word) { return name.size == strlen(word) && starts_with(name, word); }
+
 /* Each of the put_ functions returns where its output ends, or NULL if the record is not plain. */
 static inline uint8_t *put_whole(uint8_t *out, uint32_t value) {
     if (value < 10000) { /* without a branch on its length, which nothing could predict */
@@ -117,7 +119,7 @@ static inline uint8_t *put_float(Batch *batch, uint8_t *out, const uint8_t *at) 
     out = put_six_digits(out, value, &printed);
     if (batch->surveying) {
         value = (float)printed;
-        batch->rounded |= memcmp(&value, at, sizeof value) != 0;
+        batch->unprinted |= memcmp(&value, at, sizeof value) != 0;
         append(batch, &batch->remarks, at, sizeof value);
     }
     return out;
@@ -215,6 +217,7 @@ static inline uint8_t *put_name(Batch *batch, uint8_t *out, uint8_t separator, T
 static inline uint8_t *put_site(Batch *batch, uint8_t *out, const uint8_t *fixed, Text data) {
     const Header *header = batch->header;
     size_t entries = read_u16(fixed + 16), alleles = read_u16(fixed + 18);
+    int64_t start = (int32_t)read_u32(fixed + 4), span = 0, end; /* `span` is the `rlen` that the line implies */
     Vector vector;
     if (!alleles || (int32_t)read_u32(fixed + 8) < 0 ||
         !(out = put_name(batch, out, 0, name_of(header->contigs, read_u32(fixed)), data.size)))
@@ -223,9 +226,11 @@ static inline uint8_t *put_site(Batch *batch, uint8_t *out, const uint8_t *fixed
     out = put_whole(out, read_u32(fixed + 4) + 1);
     for (size_t i = 0; i <= alleles; i++) { /* the ID, then the alleles */
         *out++ = i < 3 ? '\t' : ',';
+        uint8_t *text = out;
         if (!take_vector(&data, 1, &vector) || vector.type != CHAR ||
             !(out = put_values(batch, out, vector, i ? ',' : 0)))
             return NULL;
+        span = i == 1 ? out - text : span;
     }
     out = put(out, alleles > 1 ? LITERAL("\t") : LITERAL("\t.\t"));
     if (read_u32(fixed + 12) == FLOAT_END)
@@ -246,9 +251,19 @@ static inline uint8_t *put_site(Batch *batch, uint8_t *out, const uint8_t *fixed
             !(out = put_name(batch, out, i ? ';' : '\t', name_of(header->keys, key), data.size)) ||
             !take_vector(&data, 1, &vector))
             return NULL;
-        *out = '=';
-        if (vector.count && !(out = put_values(batch, out + 1, vector, ';')))
+        if (!vector.count)
+            continue;
+        *out++ = '=';
+        uint8_t *text = out;
+        if (!(out = put_values(batch, out, vector, ';')))
             return NULL;
+        if (is_named(name_of(header->keys, key), "END") && parse_position((Text){text, (size_t)(out - text)}, &end) &&
+            end > start)
+            span = end - start;
+    }
+    if (batch->surveying) {
+        batch->unprinted |= span != read_u32(fixed + 8);
+        append(batch, &batch->remarks, fixed + 8, 4);
     }
     return data.size ? NULL : entries ? out : put(out, LITERAL("\t."));
 }
@@ -263,7 +278,7 @@ static inline uint8_t *put_samples(Batch *batch, uint8_t *out, size_t fields, Te
         Text name = name_of(header->keys, key);
         if (!(out = put_name(batch, out, i ? ':' : '\t', name, 0)))
             return NULL;
-        if (name.size == 2 && starts_with(name, "GT")) {
+        if (is_named(name, "GT")) {
             if (genotype != SIZE_MAX)
                 return NULL;
             genotype = i;
