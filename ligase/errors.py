@@ -6,6 +6,10 @@ class LigaseError(Exception):
 
     status = 2
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of the engine's frames."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class UsageError(LigaseError):
     """A wrong call: an argument, option or setting that cannot be meant."""

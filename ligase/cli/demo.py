@@ -15,10 +15,11 @@ from pathlib import Path
 
 from ligase import demo
 from ligase.check import problems
-from ligase.cli import loading, progress, run_report
+from ligase.cli import loading, progress
 from ligase.cli.output import print_json
 from ligase.demo.simulation import POL_ONLY
 from ligase.pipeline import Pipeline
+from ligase.run import wording
 
 
 def main(args: Namespace) -> int:
@@ -38,12 +39,12 @@ def main(args: Namespace) -> int:
         _heading(f"A run, with {', '.join(tools)}{instead}")
     with progress.shown(sys.stderr) as display:
         report = pipe.run(progress=display)
-    if trouble := run_report.trouble(report):
+    if trouble := wording.trouble(report):
         print(trouble, file=sys.stderr)
     if args.json:
         print_json(report)
         return 0 if report.ok else 1
-    print(run_report.summary(report, here))
+    print(wording.summary(report, here))
     if not report.ok:
         return 1
 

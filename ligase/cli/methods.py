@@ -26,10 +26,11 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from ligase.cli import loading, progress, run_report
+from ligase.cli import loading, progress
 from ligase.cli.output import print_json
 from ligase.errors import UsageError
 from ligase.fetch import recorded
+from ligase.run import wording
 from ligase.writeup import bundle, sealed, verify
 from ligase.writeup.methods import Methods
 
@@ -55,7 +56,7 @@ def main(args: Namespace) -> int:
     gc.disable()  # as for a run
     with redirect_stdout(sys.stderr), progress.shown(sys.stderr) as display:
         methods = pipe.methods(jobs, progress=display)
-    if trouble := run_report.trouble(methods.report):
+    if trouble := wording.trouble(methods.report):
         print(trouble, file=sys.stderr)
     verification = stated and verify.compare(stated, methods)
     if args.json:

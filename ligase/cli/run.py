@@ -24,9 +24,10 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
 
-from ligase.cli import loading, progress, run_report
+from ligase.cli import loading, progress
 from ligase.cli.output import print_json
 from ligase.errors import UsageError
+from ligase.run import wording
 from ligase.run.request import Worker
 
 _BARE = "*"
@@ -83,7 +84,7 @@ def _run(args: Namespace, worker: Worker | None = None, settle: Callable[[], Non
         if args.json:
             print_json(plan)
         else:
-            print(run_report.planned(plan))
+            print(wording.planned(plan))
         return 0
     with redirect_stdout(sys.stderr), progress.shown(sys.stderr) as display:
         report = pipe.run(
@@ -97,10 +98,10 @@ def _run(args: Namespace, worker: Worker | None = None, settle: Callable[[], Non
             executor=dask,
             worker=worker,
         )
-    if trouble := run_report.trouble(report):
+    if trouble := wording.trouble(report):
         print(trouble, file=sys.stderr)
     if args.json:
         print_json(report)
     else:
-        print(run_report.summary(report, here))
+        print(wording.summary(report, here))
     return 0 if report.ok else 1

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ligase.graph.steps import Step
 
 _FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
+_MAY_BE_PAIRED = ("Reads", "Alignment")
 Samples = Mapping[str, None]
 """Names in order, as the keys of a dict."""
 
@@ -85,16 +86,21 @@ class Node:
 
     @property
     def recipe(self) -> Recipe:
-        """What the body returns when its inputs have no files. It is called once."""
-        if self._recipe is None:
+        """What the body returns when its inputs have no files. It is called once a run."""
+        if (recipe := self._recipe) is None:
             views = {
                 name: [item and view(item, name) for item in bound]
                 if isinstance(bound, tuple)
                 else bound and view(bound, name)
                 for name, bound in self.inputs.items()
             }
-            self._recipe = self.step.describe({**views, **self.params}, self.location)
-        return self._recipe
+            recipe = self._recipe = self.step.describe({**views, **self.params}, self.location)
+        return recipe
+
+    def forget_recipe(self) -> None:
+        self._recipe = None
+        for output in self.outputs:
+            output._paired = None if output.kind in _MAY_BE_PAIRED else False
 
     @property
     def placeholders(self) -> tuple[Placeholder, ...]:
@@ -128,7 +134,7 @@ class Output:
         output = super().__new__(cls)
         output.node, output.field, output.kind = node, field, node.step.outputs[field].kind
         output.sample, output.meta = node.sample, node.meta
-        output._paired = None if output.kind in ("Reads", "Alignment") else False
+        output._paired = None if output.kind in _MAY_BE_PAIRED else False
         output.heading = node.step.outputs[field].column
         if output.heading is None and output.kind in LISTS:
             output.heading = next((source.heading for _, _, source in node.edges() if source.kind in LISTS), None)
@@ -180,7 +186,7 @@ class Output:
             if name in ("path", "paths", "r1", "r2", "contigs", "split", "lanes"):
                 raise UsageError(
                     f"{self!r} is not written until the pipeline runs, so it has no .{name} here. "
-                    "Pass it to a step, or find its file in the report that run() returns."
+                    "Pass it to a step, or ask the run's report for its file: `pipe.run().path(output)`."
                 )
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
+from types import CodeType
 from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
 from weakref import WeakValueDictionary
 
@@ -43,6 +44,8 @@ class Step(Generic[Takes, Makes]):
     retries: int
     timeout: float | None
     """In seconds."""
+    defined_by: CodeType | None = None
+    """The file, or the cell's statement, that defined it, as that was compiled then."""
     _nodes: WeakValueDictionary[object, Node] = field(default_factory=WeakValueDictionary, init=False)
     _aliases: dict[str, Step[Takes, Makes]] = field(default_factory=dict, init=False)
     _templates: dict[str, tuple[template.Placeholder, ...]] = field(default_factory=dict, init=False)
@@ -120,7 +123,7 @@ class Step(Generic[Takes, Makes]):
         return self._templates[text]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_") and name != "defined_by"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _nodes=WeakValueDictionary(), _aliases={}, _templates={})
@@ -147,13 +150,14 @@ def step(
 ) -> Callable[[Callable[Takes, Makes]], Step[Takes, Makes]]: ...
 def step(function: Any = None, /, **options: Any) -> Any:
     """Make a step of a function whose annotations name the kinds that it takes and gives. See docs/steps.md."""
-    namespace = sys._getframe(1).f_locals
+    frame = sys._getframe(1)
+    namespace, code = frame.f_locals, frame.f_code
     if function is None:
-        return lambda function: _define(function, namespace, options)
-    return _define(function, namespace, options)
+        return lambda function: _define(function, namespace, code, options)
+    return _define(function, namespace, code, options)
 
 
-def _define(function: Any, namespace: Mapping[str, Any], options: dict[str, Any]) -> Step[..., Any]:
+def _define(function: Any, namespace: Mapping[str, Any], code: CodeType, options: dict[str, Any]) -> Step[..., Any]:
     if not hasattr(function, "__code__"):
         raise StepDefinitionError(f'@lg.step goes on a function, not {function!r}. Name options: @lg.step(tool="bwa").')
     shape = signature.read(function, namespace)
@@ -165,7 +169,8 @@ def _define(function: Any, namespace: Mapping[str, Any], options: dict[str, Any]
         seed = _seed(shape, options.get("stochastic", False), options.get("seed"))
     except ValueError as fault:
         raise StepDefinitionError(f"step `{function.__name__}`: {fault}.") from None
-    made: Step[..., Any] = Step(function.__name__, function, shape, tools=read.pop("tool"), seed=seed, **read)
+    read["tools"] = read.pop("tool")
+    made: Step[..., Any] = Step(function.__name__, function, shape, seed=seed, defined_by=code, **read)
     vars(made).update(__doc__=function.__doc__, __name__=function.__name__, __signature__=shape.call)
     return made
 

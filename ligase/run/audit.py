@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ligase.errors import LigaseError
 from ligase.fetch import journal
@@ -134,6 +134,9 @@ class AuditReport(NamedTuple):
             paragraphs.append("\n".join(["Remote inputs, which do not bear on the verdict:", *lines]))
         tally = f": of its {len(self.calls):,} calls, {', '.join(counts)}" if len(counts) > 1 else ""
         return "\n\n".join([*paragraphs, f"`{self.step}` is {self.verdict}{tally}."])
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def audit(request: Request, workspace: Workspace) -> AuditReport:

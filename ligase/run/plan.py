@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ligase.errors import LigaseError
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node
 from ligase.kinds.datasets import Dataset
 from ligase.run import resolver as reading
+from ligase.run import wording
 from ligase.run.flow import parents
 from ligase.run.history import FORCED, REBUILT, History, Past
 from ligase.run.keys import Task, explain
@@ -48,6 +49,9 @@ class Plan:
         counts = {word: sum(step.outcome == outcome for step in self.steps) for outcome, word in words.items()}
         parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
         return f"{len(self.steps):,} step{'' if len(self.steps) == 1 else 's'}: {parts}."
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(wording.planned(self))
 
 
 class Planner:

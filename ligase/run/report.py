@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
-from ligase.errors import LigaseError
+from ligase.errors import LigaseError, UsageError
 from ligase.fetch.journal import Retrieval
+from ligase.graph.graph import Graph
+from ligase.graph.nodes import Node, Output
 from ligase.notes import Note
 
 _TAIL_BYTES = 4000
@@ -115,6 +118,7 @@ class RunReport:
     """Each remote input, and whether it was pinned, replayed or recorded."""
     store: Tally | None = field(default=None, kw_only=True)
     """None if there is no shared store."""
+    _graph: Graph | None = field(default=None, kw_only=True, compare=False)
 
     @property
     def ran(self) -> list[StepRun]:
@@ -131,6 +135,39 @@ class RunReport:
     @property
     def ok(self) -> bool:
         return not (self.failures or self.unwritten)
+
+    def paths(self, output: object) -> tuple[Path, ...]:
+        """The read-only files of what a step's call returned: one, or the two of a pair."""
+        if not isinstance(output, Output):
+            fields = getattr(output, "_fields", None)
+            remedy = f" Choose one of its outputs: .{', .'.join(fields)}." if fields else ""
+            raise UsageError(f"a report has the files of what a step's call returned, and not of {output!r}.{remedy}")
+        run = self._runs.get(output.node)
+        if run is None:
+            raise UsageError(f"this run did not make {output!r}. It is not in the pipeline, or was not reached.")
+        if run.outcome == "failed":
+            raise StepsFailed(replace(self, steps=[run]), f"{output!r} has no file")
+        if not (paths := run.fetch(output.field)):
+            raise UsageError(f"{output!r} is no longer in the store. List it in lg.Pipeline, and run that.")
+        return paths
+
+    def path(self, output: object) -> Path:
+        """The read-only file of what a step's call returned, be it an output of the pipeline or an intermediate."""
+        first, *others = self.paths(output)
+        if others:
+            raise UsageError(f"{output!r} is a pair of files: use .paths().")
+        return first
+
+    @cached_property
+    def _runs(self) -> dict[Node, StepRun | None]:
+        named, graph = {(run.step, run.label): run for run in self.steps}, self._graph
+        return {node: named.get((node.step.name, graph.unique_label(node))) for node in graph.nodes} if graph else {}
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook shows what `ligase run` prints."""
+        from ligase.run import wording
+
+        printer.text("\n".join([wording.trouble(self), wording.summary(self, os.getcwd())]).strip())
 
     def __str__(self) -> str:
         """One line, such as `12 steps: 3 ran, 9 from cache.`"""

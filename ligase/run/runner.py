@@ -34,7 +34,8 @@ def run(request: Request, workspace: Workspace) -> RunReport:
         ):
             done, published = _logged(request, workspace, provenance, scratch)
     except Stopped as stop:
-        signal.raise_signal(stop.args[0])  # now that all is put away, it does what it would have done
+        with suppress(KeyboardInterrupt):  # raised below, without the engine's frames
+            signal.raise_signal(stop.args[0])  # now that all is put away, it does what it would have done
         raise KeyboardInterrupt from None
     counts = scans.counts - before
     return RunReport(
@@ -48,6 +49,7 @@ def run(request: Request, workspace: Workspace) -> RunReport:
         time.monotonic() - began,
         remote=request.graph.remote,
         store=tally,
+        _graph=request.graph,
     )
 
 

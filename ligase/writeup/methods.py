@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ligase.notes import Note
 from ligase.run.report import RunReport, subject
@@ -119,6 +119,9 @@ class Methods:
 
     def __str__(self) -> str:
         return self.text
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.text)
 
     def __repr__(self) -> str:
         return f"<Methods of {counted(len(self.account.calls), 'step')}, with {counted(len(self.claims), 'claim')}>"

@@ -1,0 +1,58 @@
+"""A pipeline in a notebook outlives the cells and files that it was made from. It must not run as they used to be."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from types import CodeType
+from typing import Any
+
+from ligase.errors import UsageError
+from ligase.graph.graph import Graph
+from ligase.graph.steps import Step
+from ligase.kinds import origins
+from ligase.kinds.datasets import Dataset
+
+
+def renew(graph: Graph) -> None:
+    """Have each body called afresh, as what it reads may have moved. Refuse what only the user can bring up to date."""
+    for node in graph.nodes:
+        node.forget_recipe()
+    for step, node in {node.step: node for node in graph.nodes}.items():
+        if _superseded(step):
+            raise UsageError(
+                f"step `{step.function.__name__}` has been defined again, and this pipeline holds a call of the old "
+                f"one, from {node.location}. Run that code again, and then the code that makes the pipeline."
+            )
+    sources = dict.fromkeys(source for node in graph.nodes for _, _, source in node.edges())
+    if origin := origins.edited(source for source in sources if isinstance(source, Dataset)):
+        raise UsageError(
+            f"{origin.shown} has changed since it was loaded, and this pipeline holds what it said then. "
+            "Load it again, and then run the code that makes the pipeline."
+        )
+
+
+def _superseded(step: Step[..., Any]) -> bool:
+    """Whether a later cell, or a reload, has put another step in its place. One file may use a name twice."""
+    function = step.function
+    names = function.__globals__
+    now = names.get(function.__qualname__)
+    if not isinstance(now, Step) or now.function.__globals__ is not names or now.defined_by is step.defined_by:
+        return False
+    if now.function.__qualname__ != function.__qualname__ or _definition(now) == _definition(step):
+        return False
+    # One that was given a name of its own is kept on purpose. IPython's `_5` only remembers what a cell showed.
+    return not any(isinstance(each, Step) and each.function is function for n, each in names.items() if n[:1] != "_")
+
+
+def _definition(step: Step[..., Any]) -> object:
+    told_otherwise = ("name", "function", "signature", "defined_by")
+    options = [getattr(step, each.name) for each in fields(step) if each.init and each.name not in told_otherwise]
+    specs = {name: vars(spec) for name, spec in (step.inputs | step.outputs).items()}
+    defaults = [repr(parameter.default) for parameter in step.signature.call.parameters.values()]
+    return _instructions(step.function.__code__), options, specs, defaults, step.cores
+
+
+def _instructions(code: CodeType) -> object:
+    """Without its lines' numbers, which move with a comment."""
+    constants = [_instructions(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts]
+    return code.co_code, constants, code.co_names, code.co_varnames
