@@ -169,6 +169,15 @@ _HOMES = {
     "writeup.methods": "Methods",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+_FORMATS = {
+    "reference": "fasta",
+    "reads": "fastq",
+    "alignment": "bam sam cram",
+    "variants": "vcf bcf",
+    "intervals": "bed gff gff3 gtf annotation",
+    "table": "csv tsv excel",
+}
+_LOADER_OF = {format: loader for loader, formats in _FORMATS.items() for format in formats.split()}
 _PACKAGES = ("chem", "hivdb", "steps")
 
 if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt name
@@ -177,7 +186,9 @@ if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt na
         if name in _PACKAGES:
             return import_module(f"ligase.{name}")
         if name not in _HOME_OF:
-            raise AttributeError(f"module 'ligase' has no attribute {name!r}")
+            loader = _LOADER_OF.get(name.removeprefix("read_").removeprefix("load_").lower())
+            remedy = f". Such a file is loaded with lg.{loader}(path)" if loader else ""
+            raise AttributeError(f"module 'ligase' has no attribute {name!r}{remedy}")
         value = globals()[name] = getattr(import_module(f"ligase.{_HOME_OF[name]}"), name)
         return value
 

@@ -1,5 +1,7 @@
 """The faults that are the user's to mend. The command line prints their message, and never a traceback."""
 
+_ENGINE = __file__.removesuffix("errors.py")
+
 
 class LigaseError(Exception):
     """A message that says where, what is wrong and what to do. `status` is the command's exit status."""
@@ -7,8 +9,11 @@ class LigaseError(Exception):
     status = 2
 
     def _render_traceback_(self) -> list[str]:
-        """What IPython shows in place of the engine's frames."""
-        return [f"{type(self).__name__}: {self}"]
+        """What IPython shows: the user's own line, and none of the engine's."""
+        import traceback
+
+        frames = [each for each in traceback.extract_tb(self.__traceback__) if not each.filename.startswith(_ENGINE)]
+        return [*(f"line {each.lineno}: {each.line}" for each in frames[-1:]), f"{type(self).__name__}: {self}"]
 
 
 class UsageError(LigaseError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Hashable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import fields, is_dataclass
@@ -9,14 +10,17 @@ from functools import lru_cache
 from inspect import Parameter
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from ligase.errors import UsageError
 from ligase.graph.nodes import Binding, Output, Source
+from ligase.graph.recipes import UNDECORATED, Recipe
 from ligase.graph.signature import InputSpec, Signature
 from ligase.kinds.datasets import ContigName, Dataset, loader_of
 
 _PLAIN = (str, int, bool, type(None))
+_BAGS = (SimpleNamespace, Namespace)
 
 
 def bind(
@@ -56,12 +60,13 @@ def _places(
 def _binding(spec: InputSpec, value: object) -> Binding:
     if value is None and spec.optional:
         return None
-    if not spec.many:
+    if not spec.many or isinstance(value, Recipe):
         return _source(spec, value)
     if isinstance(value, set | frozenset):
         raise ValueError("takes a list, and a set's order changes from run to run")
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
-        raise ValueError(f"takes a list of {spec.kind}, and was given {_described(value)}")
+        remedy = ". Pass its .values(): each item has its .sample" if isinstance(value, Mapping) else ""
+        raise ValueError(f"takes a list of {spec.kind}, and was given {_described(value)}{remedy}")
     return tuple(None if item is None and spec.optional_items else _source(spec, item) for item in value)
 
 
@@ -71,6 +76,8 @@ def _source(spec: InputSpec, value: object) -> Source:
         return value
     if isinstance(value, Dataset):
         raise ValueError("was given another step's input. Steps are wired together outside any step's body")
+    if isinstance(value, Recipe):
+        raise ValueError(f"was given {UNDECORATED}")
     remedy = ""
     if isinstance(value, str | PathLike):
         remedy = f". Load it first: {loader_of(spec.kinds[0])}({str(value)!r})"
@@ -93,7 +100,7 @@ def _parameter(value: object, annotation: object, cores: bool) -> object:
     if isinstance(value, ContigName):
         return value.name
     # A copy, because a loop may go on changing the list or the dict that it passed.
-    return deepcopy(value) if isinstance(value, list | tuple | dict | set) or is_dataclass(value) else value
+    return deepcopy(value) if isinstance(value, (list, tuple, dict, set, *_BAGS)) or is_dataclass(value) else value
 
 
 def _frozen(value: object) -> Hashable:
@@ -101,7 +108,9 @@ def _frozen(value: object) -> Hashable:
     if type(value) in _PLAIN:
         return type(value), value
     if isinstance(value, Output | Dataset):
-        raise ValueError(f"was given {value!r}, so it must be annotated with a kind, such as {value.kind}")
+        raise ValueError(
+            f"was given {value!r}, so it must be annotated with a kind, such as {value.kind} or list[{value.kind}]"
+        )
     if isinstance(value, ContigName):
         return str, value.name
     if isinstance(value, float):
@@ -114,4 +123,6 @@ def _frozen(value: object) -> Hashable:
         return type(value), frozenset(map(_frozen, value))
     if is_dataclass(value) and not isinstance(value, type):
         return type(value), tuple(_frozen(getattr(value, field.name)) for field in fields(value))
+    if isinstance(value, _BAGS):
+        return type(value).__name__, _frozen(vars(value))
     return type(value), value if isinstance(value, Hashable) else id(value)

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from ligase.errors import UsageError
 from ligase.fetch import journal
 from ligase.graph.nodes import Node, Output, Source
+from ligase.graph.recipes import UNDECORATED, Recipe
 from ligase.kinds.datasets import Dataset
 
 _LONGEST_PART = 40
@@ -54,11 +55,14 @@ class Graph:
 def _flatten(value: object) -> Iterator[Output]:
     if isinstance(value, Output):
         yield value
+    elif isinstance(value, Recipe):
+        raise UsageError(f"the pipeline was given {UNDECORATED}.")
     elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _flatten(item)
     else:
-        raise UsageError(f"a pipeline's outputs are what its steps return, and {value!r} is not.")
+        remedy = " Call it on its inputs, and list what that returns." if callable(value) else ""
+        raise UsageError(f"a pipeline's outputs are what its steps return, and {value!r} is not.{remedy}")
 
 
 def _ordered(roots: Iterable[Node]) -> list[Node]:

@@ -31,6 +31,7 @@ class Write(NamedTuple):
 
 
 Recipe = Shell | Write
+UNDECORATED = "what lg.sh or lg.write returns. Put @lg.step above the function that returned it"
 
 
 # To a type checker both return whatever the step says that it makes, as a call of the step does.

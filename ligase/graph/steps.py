@@ -28,6 +28,8 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Step(Generic[Takes, Makes]):
+    """What `@lg.step` makes of a function. Calling it runs nothing, and gives a stand-in for the output."""
+
     name: str
     function: Callable[Takes, Makes]
     signature: Signature

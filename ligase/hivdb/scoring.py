@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
+from ligase.errors import UsageError
 from ligase.hivdb import mutations as written
 from ligase.hivdb.conditions import NONE, Item, Protein, Term
 from ligase.hivdb.genes import mutation_name
@@ -20,10 +21,19 @@ from ligase.hivdb.versions import BUILT_IN, Named, load
 Status = Literal["assessed", "indeterminate", "not assessed"]
 
 _MOST_TRIED = 8  # with more, the range is still safe, and may be wider than need be
-_OTHER_NAMES = {"LMV": "3TC", "ZDV": "AZT"}
+_NAMES = """
+    3TC:LMV 3TC:lamivudine ABC:abacavir AZT:ZDV AZT:zidovudine D4T:stavudine DDI:didanosine FTC:emtricitabine
+    TDF:tenofovir DOR:doravirine DPV:dapivirine EFV:efavirenz ETR:etravirine NVP:nevirapine RPV:rilpivirine
+    ATV:atazanavir DRV:darunavir FPV:fosamprenavir IDV:indinavir LPV:lopinavir NFV:nelfinavir SQV:saquinavir
+    TPV:tipranavir BIC:bictegravir CAB:cabotegravir DTG:dolutegravir EVG:elvitegravir RAL:raltegravir LEN:lenacapavir
+    ISL:islatravir
+"""
+_OTHER_NAMES = {pair[4:].upper(): pair[:3] for pair in _NAMES.split()}
 
 
 class Fired(NamedTuple):
+    """A rule that the mutations meet."""
+
     condition: str
     """As the rules write it, such as `41L AND 215FY`."""
     score: float | None
@@ -32,6 +42,8 @@ class Fired(NamedTuple):
 
 
 class Result(NamedTuple):
+    """One drug's score and level, and the rules behind them."""
+
     drug: str
     gene: str
     status: Status
@@ -50,8 +62,13 @@ class Result(NamedTuple):
     rules: tuple[Fired, ...]
 
 
+class NoSuchDrug(UsageError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class Scores(Mapping[str, Result]):
-    """Each drug's result, worked out when it is asked for. `ATV/r` finds `ATV`, and `LMV` finds `3TC`."""
+    """Each drug's result, worked out when it is asked for. `ATV/r` finds `ATV`, and `lamivudine` finds `3TC`."""
 
     def __init__(self, algorithm: Algorithm, proteins: Mapping[str, Protein]) -> None:
         self.algorithm, self._proteins = algorithm, proteins
@@ -60,7 +77,7 @@ class Scores(Mapping[str, Result]):
         drugs, plain = self.algorithm.drugs, str(name).upper().removesuffix("/R")
         drug = drugs.get(name) or drugs.get(plain) or drugs.get(_OTHER_NAMES.get(plain, ""))
         if drug is None:
-            raise KeyError(name)
+            raise NoSuchDrug(f"{self.algorithm.name} has no drug {name!r}. It has {', '.join(drugs)}.")
         return assess(drug, self._proteins[drug.gene], self.algorithm.levels)
 
     def __iter__(self) -> Iterator[str]:

@@ -10,7 +10,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ligase.errors import StepDefinitionError, UsageError
@@ -31,6 +31,11 @@ class Columns(dict[str, str]):
         if (own := self._spelt(name)) is None:
             raise NoSuchColumn(f"there is no column {name!r} on which the sample's rows agree. It has {list(self)}.")
         return self[own]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            raise AttributeError(f"in Python, a sheet's column is .meta[{name!r}], not .meta.{name}")
 
     def __contains__(self, name: object) -> bool:
         return self._spelt(name) is not None
@@ -98,6 +103,11 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     known: Facts | None = None
     """In a `write` function, what the engine has already read of a Reference, which spares the step a pass."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.paths, str | PurePath):
+            load = f"{loader_of(self.kind)}({str(self.paths)!r})"
+            raise UsageError(f"lg.{self.kind} is for a step's annotations. To load a file, write {load}.")
 
     @classmethod
     def of(cls, **fields: Any) -> Self:
@@ -302,6 +312,8 @@ class ResistanceReport(Dataset):
 
 
 class Json(Dataset):
+    """Any JSON document."""
+
     kind = "Json"
     suffix = ".json"
 

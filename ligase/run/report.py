@@ -101,6 +101,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class RunReport:
+    """What `Pipeline.run` returns: what became of each step, and where its files are."""
+
     steps: list[StepRun]
     skipped: int = 0
     """How many nodes were not run because of a failure above them."""

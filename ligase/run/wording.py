@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -67,7 +68,7 @@ def trouble(report: RunReport) -> str:
     """Each failure: what failed, the command, and the end of what it printed."""
     paragraphs = []
     for failures in _grouped(report.failures, lambda step: step.step):
-        kinds = _grouped(failures, lambda step: step.error)
+        kinds = _grouped(failures, _cause)
         paragraphs += ["\n".join(_failure(alike)) for alike in kinds[:_FULL_FAILURES]]
         if rest := [step for alike in kinds[_FULL_FAILURES:] for step in alike]:
             paragraphs.append(f"error: {_subject(rest, len(rest))} also failed. See `ligase log {rest[0].step}`.")
@@ -75,6 +76,15 @@ def trouble(report: RunReport) -> str:
     if len(report.unwritten) > _MOST_NOTES:
         paragraphs.append(f"error: and {len(report.unwritten) - _MOST_NOTES:,} more results could not be written")
     return "".join(f"\n{paragraph}\n" for paragraph in paragraphs)
+
+
+def _cause(step: StepRun) -> Hashable:
+    """Alike for the calls that failed in one way, each on its own sample's files."""
+    if not (step.sample and step.error) or step.error.startswith("error: "):
+        return step.error
+    own = re.compile(rf"(?<![^\W_]){re.escape(step.sample)}(?![^\W_])")
+    error, printed = own.sub("", step.error), [own.sub("", line) for line in tail(step.log, 1)]
+    return step.error if error == step.error else (error, *printed)
 
 
 def planned(plan: Plan) -> str:

@@ -12,7 +12,7 @@ from ligase.store.provenance import ReferenceRow
 from ligase.writeup import wording
 from ligase.writeup.account import Call
 from ligase.writeup.citations import Bibliography
-from ligase.writeup.usage import tools_used
+from ligase.writeup.usage import Usage
 from ligase.writeup.wording import DIGITS, counted, listed, quoted
 
 _MOST_SENTENCES = 6  # for one step. Past that, what varies is counted, and left to the bundle
@@ -49,7 +49,8 @@ class _Way(NamedTuple):
 class Narrator:
     """Words steps in order. It remembers what it has said, so as to name samples and pin a reference once."""
 
-    def __init__(self, bibliography: Bibliography) -> None:
+    def __init__(self, bibliography: Bibliography, usage: Usage) -> None:
+        self._usage = usage
         self.uncited: dict[str, None] = {}
         self._cited: set[str] = set()
         self._bibliography = bibliography
@@ -63,7 +64,7 @@ class Narrator:
     def groups(self, step: str, calls: Sequence[Call]) -> Iterator[Group]:
         alike: dict[_Way, list[Call]] = {}
         for call in calls:
-            alike.setdefault(_way(call), []).append(call)
+            alike.setdefault(_way(call, self._usage), []).append(call)
         for way, members in (_merged(alike) if len(alike) > _MOST_SENTENCES else alike).items():
             labels = [call.run.label for call in members if call.run.label]
             parameters, tools, references = dict(way.parameters), dict(way.tools), list(way.references)
@@ -143,13 +144,13 @@ def _made_inputs(node: Node) -> list[Output]:
     return [source for _, _, source in node.edges() if type(source) is Output]
 
 
-def _way(call: Call) -> _Way:
+def _way(call: Call, usage: Usage) -> _Way:
     node, _, made = call
     assert made
     produced, step, parameters = made.produced, node.step, made.parameters
     if parameters:  # one that only repeats the sample says nothing, but a seed must be stated
         parameters = tuple(pair for pair in parameters if pair[0] == step.seed or not _restates(call, pair[0]))
-    tools = made.tools and tools_used(call)
+    tools = made.tools and usage.tools(call)
     if len(tools) > 1:
         tools = tuple(sorted(tools, key=lambda pair: (*step.tools, pair[0]).index(pair[0])))
     return _Way(

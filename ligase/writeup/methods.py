@@ -16,6 +16,7 @@ from ligase.writeup.binding import ClaimCheck, bind
 from ligase.writeup.citations import Bibliography, Work
 from ligase.writeup.claims import Claim
 from ligase.writeup.groups import Group, Narrator, extent
+from ligase.writeup.usage import Usage
 from ligase.writeup.wording import counted, listed, wrapped
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Methods:
+    """What `Pipeline.methods` returns: how each result was made, as text and in parts, and whether the claims hold."""
+
     engines: list[str]
     platforms: list[str]
     sources: list[str]
@@ -131,7 +134,7 @@ def write(account: Account, claims: Sequence[Claim]) -> Methods:
     records = [call.made.produced for call in account.calls.values() if call.made]
     engines, platforms = sorted({each.engine for each in records}), sorted({each.platform for each in records})
     bibliography = Bibliography(engines)
-    narrator = Narrator(bibliography)
+    narrator = Narrator(bibliography, Usage(account))
     groups: list[Group] = []
     gaps = []
     for step, calls in account.by_step.items():

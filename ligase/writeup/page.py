@@ -17,7 +17,7 @@ from ligase import units
 from ligase.graph.drawing import draw
 from ligase.writeup import diagram, timeline, wording
 from ligase.writeup.account import Account, Call
-from ligase.writeup.usage import tools_used
+from ligase.writeup.usage import Usage
 
 if TYPE_CHECKING:
     from ligase.writeup.methods import Methods
@@ -39,6 +39,7 @@ class _Step(NamedTuple):
 
 def render(methods: Methods) -> str:
     account = methods.account
+    usage = Usage(account)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False
     )
@@ -50,7 +51,7 @@ def render(methods: Methods) -> str:
         title=account.project.name + (f"/{account.main}" if account.main else ""),
         samples=len({call.run.sample for call in account.calls.values()} - {None}),
         days=list(dict.fromkeys(wording.day(pick(moments)) for pick in (min, max) if moments)),
-        steps=[_step(name, calls, account) for name, calls in account.by_step.items()],
+        steps=[_step(name, calls, account, usage) for name, calls in account.by_step.items()],
         graph=diagram.lay_out(draw(account.graph, every=False)),
         box_height=diagram.HEIGHT,
         timeline=timeline.lay_out(account.by_step),
@@ -64,10 +65,10 @@ def _prose(text: str) -> Markup:
     return Markup(f"<p>{marked}</p>" + (f"<pre>{escape(script)}</pre>" if script else ""))
 
 
-def _step(name: str, calls: Sequence[Call], account: Account) -> _Step:
+def _step(name: str, calls: Sequence[Call], account: Account, usage: Usage) -> _Step:
     made = [call.made for call in calls if call.made]
     times = [each.produced.seconds for each in made] or [0.0]
-    tools = dict.fromkeys(pair for call in calls if call.made for pair in tools_used(call))
+    tools = dict.fromkeys(pair for call in calls if call.made for pair in usage.tools(call))
     recipes = dict.fromkeys(each.produced.template or account.sources.get(each.produced.source or "") for each in made)
     peak = max((each.produced.peak_bytes for each in made), default=0)
     named, rows = [wording.tool(*pair) for pair in tools], Markup("\n".join(map(_row, calls)))

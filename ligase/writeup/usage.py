@@ -13,8 +13,12 @@ import re
 from functools import lru_cache
 
 from ligase.run.command import syntax
+from ligase.run.keys import Preparer
+from ligase.run.keys.mentions import ENGLISH
+from ligase.run.workspace import Workspace
+from ligase.store.provenance import Made
 from ligase.writeup import wording
-from ligase.writeup.account import Call
+from ligase.writeup.account import Account, Call
 
 _LAUNCHERS = {
     *("bash", "command", "env", "eval", "exec", "find", "flock", "mpiexec", "mpirun", "nice", "nohup", "numactl"),
@@ -24,28 +28,37 @@ _INERT = {
     *("[", "[[", "basename", "cat", "cut", "dirname", "echo", "false", "grep", "head", "ls", "printf", "readlink"),
     *("realpath", "tail", "test", "tr", "true", "type", "uniq", "wc", "whereis", "which"),
 }
+_ONLY_WORDS = ENGLISH - {"compare", "composite", "convert", "identify", "make", "strings"}
 _DEAD_END = re.compile(r"\{out\b[^{}]*\}|/dev/(null|stderr|stdout)|[12-]")
 _WORD = re.compile(r"[\w./+-]+")
 
 
-def tools_used(call: Call) -> tuple[tuple[str, str], ...]:
-    """Leaves out a program that the step neither declares nor runs."""
-    assert call.made
-    made, declared = call.made, call.node.step.tools
-    found = [pair for pair in made.tools if pair[0] not in declared]
-    template = made.produced.template
-    if not (found and template) or made.files or (started := _started(template)) is None:
-        return made.tools  # a script that it reads may run any of them
-    if not (found := [pair for pair in found if pair[0] not in started]):
-        return made.tools
-    words, mentioned = _WORD.findall(made.produced.command or ""), _only_mentioned(template)
-    idle = {
-        name
-        for name, version in found
-        # A parameter's value may name it again.
-        if name in words and (wording.is_versionless(version) or words.count(name) == mentioned.count(name))
-    }
-    return tuple(pair for pair in made.tools if pair[0] not in idle)
+class Usage:
+    def __init__(self, account: Account) -> None:
+        # It knows what the records do not: how each package came to be in a key.
+        self._preparer = Preparer(account.project, account.cache, Workspace(account.project, account.cache))
+
+    def tools(self, call: Call) -> tuple[tuple[str, str], ...]:
+        """Leaves out a program that the step neither declares nor runs, and a package that only another requires."""
+        assert call.made
+        made, started = call.made, _started(call.made.produced.template or "")
+        certain = {*call.node.step.tools, *(started or ())}
+        if not (found := {name: version for name, version in made.tools if name not in certain}):
+            return made.tools
+        idle = (self._preparer.only_required(call.node) - certain) | _idle(made, found, started is not None)
+        return tuple(pair for pair in made.tools if pair[0] not in idle)
+
+
+def _idle(made: Made, found: dict[str, str], plain: bool) -> set[str]:
+    """`plain` says that the command spells out each program that it starts."""
+    template, command = made.produced.template, made.produced.command or ""
+    versionless = {name for name, version in found.items() if wording.is_versionless(version)}
+    if not (template and plain) or made.files:  # a script or a variable may run any that is more than a word
+        return versionless & _ONLY_WORDS
+    words, mentioned = _WORD.findall(command), _only_mentioned(template)
+    # A parameter's value may name it again.
+    unrun = {name for name in found if name in versionless or words.count(name) == mentioned.count(name)}
+    return unrun.intersection(words) | (versionless & _ONLY_WORDS)
 
 
 @lru_cache(maxsize=1024)
@@ -84,5 +97,6 @@ def _started(template: str) -> frozenset[str] | None:
         return None
     if any(mark in command.words[0].text for command in commands for mark in ("{", "$", syntax.UNKNOWN)):
         return None
-    launched = [command.words if _is_launcher(command) else command.words[:1] for command in commands]
-    return frozenset(name for words in launched for word in words for name in _WORD.findall(word.text))
+    launched = [word for command in commands if _is_launcher(command) for word in command.words]
+    names = {name for word in launched for name in _WORD.findall(word.text)} - _ONLY_WORDS
+    return frozenset(names.union(*(_WORD.findall(command.words[0].text) for command in commands)))

@@ -22,3 +22,37 @@ def test_a_versioned_program_is_left_out_only_where_it_cannot_have_run(project, 
     [call] = methods.account.calls.values()
     assert "perl" in dict(call.made.tools)
     assert ("perl" in methods.groups[0].tools) == named
+
+
+def program(project, monkeypatch, name, text="#!/bin/sh\necho hello\n"):
+    project.write(f"bin/{name}", text).chmod(0o755)
+    monkeypatch.setenv("PATH", str(project / "bin"), prepend=":")
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [("sh run.sh as > {out}", False), ("time echo such as this > {out}", False), ("as > {out}", True)],
+)
+def test_a_word_of_english_is_a_program_only_where_it_is_run(project, monkeypatch, command, named):
+    program(project, monkeypatch, "as")
+    project.write("run.sh", "echo saved as text\n")
+    methods = project.shell(command).load().methods()
+    assert ("as" in methods.groups[0].tools) == named
+
+
+def test_a_scripts_messages_name_no_programs_and_its_commands_do(project, monkeypatch, needs):
+    needs("perl")
+    for name in ("open", "view", "make", "helper"):
+        program(project, monkeypatch, name)
+    project.write("run.pl", 'system("cd .; make all | nice view; echo go helper") and die "could not open it";\n')
+    [call] = project.shell("perl run.pl > {out}").load().methods().account.calls.values()
+    assert dict(call.made.tools).keys() & {"open", "view", "make", "helper"} == {"view", "make", "helper"}
+
+
+def test_a_package_that_only_another_requires_is_recorded_and_not_named(project):
+    methods = project.python("out.write_text(jinja2.__name__)", above="import jinja2").load().methods()
+    [call] = methods.account.calls.values()
+    assert "markupsafe" in dict(call.made.tools)
+    assert list(methods.groups[0].tools) == ["jinja2"]
+    both = project.python("out.write_text(jinja2.__name__ + ms.__name__)", above="import jinja2, markupsafe as ms")
+    assert list(both.load().methods().groups[0].tools) == ["jinja2", "markupsafe"]

@@ -72,18 +72,27 @@ def _require_real(name: str, wanted: Wanted, folder: Folder) -> None:
     try:
         status = os.lstat(name)
     except (FileNotFoundError, NotADirectoryError):
-        others = sorted(f"out/{each}" for each in os.listdir(folder.out)) if os.path.isdir(folder.out) else []
-        found = f" It wrote {', '.join(others[:5])}: move the right one there, or set suffix=." if others else ""
-        raise Failed(f"it did not write its output, {name}.{found}") from None
+        raise Failed(f"it did not write its output, {name}.{_written_instead(name, folder)}") from None
     _refuse_link(name, status, os.path.islink("out"))
     if stat.S_ISDIR(status.st_mode) != (wanted.kind == "Directory"):
-        what = "a folder: say that the step returns lg.Directory" if wanted.kind != "Directory" else "not a folder"
+        remedy = "say that the step returns lg.Directory, or write to another folder and `mv` one file to {out}"
+        what = f"a folder: {remedy}" if wanted.kind != "Directory" else "not a folder"
         raise Failed(f"its output, {name}, is {what}", final=True)
     if wanted.kind == "Directory":
         for parent, folders, files in os.walk(name):
             for member in (os.path.join(parent, each) for each in (*folders, *files)):
                 if not _leads_within(member, name):
                     _refuse_link(member, os.lstat(member))
+
+
+def _written_instead(name: str, folder: Folder) -> str:
+    others = sorted(f"out/{each}" for each in os.listdir(folder.out)) if os.path.isdir(folder.out) else []
+    if not others:
+        return " Only what is written to `out` is kept, so give the program or the function that path."
+    found = f" It wrote {', '.join(others[:5])}: move the right one there, or set suffix=."
+    if sum(each.startswith(name) for each in others) > 1:
+        found += " To keep them all, as for an index, return lg.Directory and write to {out}/NAME."
+    return found
 
 
 def _leads_within(link: str, top: str) -> bool:

@@ -126,9 +126,10 @@ def _notes(returned: Any) -> list[tuple[str, str]]:
     if isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping):
         items = list(items)
     if not isinstance(items, list) or not all(map(_is_note, items)):
+        shown = f"a {type(returned).__name__}" if "\n" in repr(returned) else repr(returned)[:60]
         raise Failed(
-            f"its function returned {repr(returned)[:60]}. It may return None, or notes as (code, value) pairs. "
-            "A lambda returns what it calls, such as the count from write_text: use `def`"
+            f"its function returned {shown}. It must write its result to `out`, and may return None, or notes as "
+            "(code, value) pairs. A lambda returns what it calls, such as the count from write_text: use `def`"
         )
     for code, _ in items:
         if code not in notes.WORDING:

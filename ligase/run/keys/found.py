@@ -25,6 +25,8 @@ class Found:
     files: dict[NamedFile, None] = field(default_factory=dict)
     covered: set[str] = field(default_factory=set)
     tools: dict[str, str] = field(default_factory=dict)
+    imported: set[str] = field(default_factory=set)
+    """The packages that code names. The others among the ingredients are only required by these."""
     stamps: dict[str, str | None] = field(default_factory=dict)
     above: set[str] = field(default_factory=set)
     """The words that name a file through `..`."""
@@ -39,6 +41,7 @@ class Found:
         self.files |= other.files
         self.covered |= other.covered
         self.tools |= other.tools
+        self.imported |= other.imported
         self.stamps |= other.stamps
         self.above |= other.above
         self.asked += other.asked

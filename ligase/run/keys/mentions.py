@@ -28,10 +28,19 @@ _BASICS_TEXT = """
 BASICS = frozenset(_BASICS_TEXT.split())
 """Programs whose behaviour a standard or long habit fixes. They are keyed only when a step declares them."""
 
+_ENGLISH_TEXT = """
+    animate as at batch chat clear compare composite compose convert display done edit free from host identify import
+    info last less locate logger look mail make man open print prove reset script see select size stream strings strip
+    top tree users view w wall watch whatis who write
+"""
+ENGLISH = frozenset(_ENGLISH_TEXT.split())
+"""Words that are programs on many machines. In a script's strings they are far more often a part of a message."""
+
 UNKEYED_VARIABLES = {"PWD": "."} | dict.fromkeys(["TMPDIR", "LC_ALL", "OLDPWD", "SHLVL", "_", "RANDOM", "PATH"], "*")
 """With what each is in a path. The engine or bash sets all but PATH, which counts by the programs found on it."""
 
 _LAUNCHERS = BASICS | {"parallel", "mpirun", "mpiexec", "srun", "taskset", "numactl", "xvfb-run"}
+_STARTERS = _LAUNCHERS | {"do", "elif", "else", "if", "run", "sudo", "then", "until", "while"}
 _ONLY_WRITE = frozenset(["touch", "tee", "rm", "rmdir", "mkdir", "mkfifo", "mktemp", "truncate", "flock"])
 _WRITE_LAST = frozenset(["cp", "mv", "ln", "rsync"])
 _O_IS_NO_OUTPUT = frozenset(["grep", "egrep", "zgrep", "unzip", "tar", "[", "test", "od", "rg"])
@@ -79,16 +88,17 @@ class Mentions:
         elif role != "subcommand":
             self.text(text)
 
-    def text(self, text: str) -> None:
+    def text(self, text: str, *, maybe_prose: bool = False) -> None:
         """Note the parts of a word that may be an option with its value, or a whole command in quotes."""
-        previous = ""
+        previous, end = "", 0
         for match in TOKEN.finditer(text):
             token = match[0]
             is_written = text[max(0, match.start() - 2) : match.start()].rstrip().endswith(">")
             (self.written if is_written or _NAMES_OUTPUT.fullmatch(previous) else self.paths).add(token)
-            if token not in BASICS and (previous not in PROBES or token in PROBES):
+            in_sentence = maybe_prose and token in ENGLISH and _goes_on(previous, text[end : match.start()])
+            if token not in BASICS and (previous not in PROBES or token in PROBES) and not in_sentence:
                 self.programs.add(token)
-            previous = token
+            previous, end = token, match.end()
 
     def code(self, text: str) -> None:
         """Note what any language's code says of variables and R packages."""
@@ -103,7 +113,7 @@ class Mentions:
         for _, string in _STRING.findall(text):
             self.paths.add(_PERL_OWN_FOLDER.sub("*", string))
             if starts_programs:
-                self.text(string)
+                self.text(string, maybe_prose=True)
 
     def settings(self, text: str) -> None:
         """Note the paths in a file of settings, or in a list of files."""
@@ -137,6 +147,11 @@ class Mentions:
             if "py" in text and is_python(text):
                 self.python += [value for option, value in pairwise(texts[at + 1 :]) if option == "-c"]
                 self.python += [document.text for document in command.documents]
+
+
+def _goes_on(previous: str, between: str) -> bool:
+    """Whether the next word continues a sentence, and cannot start a command."""
+    return previous.isalpha() and previous not in _STARTERS and not between.strip(" ,:")
 
 
 def expanded(text: str, variables: Mapping[str, str]) -> str:

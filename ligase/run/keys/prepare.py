@@ -66,6 +66,13 @@ class Preparer:
             with _blaming(node):
                 raise
 
+    def only_required(self, node: Node) -> set[str]:
+        """The packages in a node's key that its code does not name: they are there because others require them."""
+        found = self._plan(node).found
+        labelled = (label.partition(":") for label in found.ingredients)
+        packages = {name for kind, _, name in labelled if kind in ("package", "R package")}
+        return packages - found.imported - found.tools.keys()
+
     def _plan(self, node: Node) -> Plan:
         step, recipe = node.step, node.recipe
         shell = recipe if isinstance(recipe, Shell) else None

@@ -91,7 +91,7 @@ def note_strings(strings: set[str], names: set[str], mentions: Mentions) -> None
         mentions.variables.update(text + "*" * text.endswith("_") for text in strings if text.isidentifier())
     if not names.isdisjoint(_STARTS_PROGRAMS) or "expandvars" in names:
         for text in strings:
-            mentions.text(text)
+            mentions.text(text, maybe_prose=True)
             mentions.code(text)
     if "import_module" in names:
         mentions.modules.update(text for text in strings if text.replace(".", "_").isidentifier())

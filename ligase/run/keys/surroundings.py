@@ -22,7 +22,7 @@ from ligase.run.command import syntax
 from ligase.run.keys import packages, python_text
 from ligase.run.keys.found import Found, NamedFile, staged_name
 from ligase.run.keys.memory import digest, stamp
-from ligase.run.keys.mentions import BASICS, TOKEN, UNKEYED_VARIABLES, Mentions, expanded, is_python
+from ligase.run.keys.mentions import BASICS, ENGLISH, TOKEN, UNKEYED_VARIABLES, Mentions, expanded, is_python
 from ligase.run.keys.programs import Programs, install_records, is_script, listing
 from ligase.version import build
 
@@ -82,9 +82,10 @@ class Surroundings:
         found = Found()
         foreign = beside is not None and os.path.isabs(beside) and not beside.startswith(self.project + "/")
         # What an installed script asks of the terminal and the session is no part of its result.
-        variables = [] if foreign and install_records(beside or "") else self._variables(mentions.variables)
+        installed = foreign and bool(install_records(beside or ""))
+        variables = [] if installed else self._variables(mentions.variables)
         found.ingredients |= {f"variable:{name}": digest(self.variables[name]) for name in variables}
-        for name in mentions.programs:
+        for name in mentions.programs - ENGLISH if installed else mentions.programs:
             if path := self.programs.which(name):
                 found.add(self._once(self._program, name, path, False))
         runners = mentions.programs | mentions.interpreters
@@ -102,6 +103,7 @@ class Surroundings:
             found.add(self._module(module, beside, python))
         if mentions.r_packages and (beside or runners & {"R", "Rscript"}):
             found.ingredients |= self._r_packages(mentions.r_packages)
+            found.imported |= mentions.r_packages
         return found
 
     def _variables(self, names: set[str]) -> list[str]:
@@ -269,10 +271,19 @@ class Surroundings:
                 f"its tool `{name}` is a library that is not installed. Install it: pip install {name}"
                 + tools.WITHOUT.get(name, "")
                 if name in tools.LIBRARIES
-                else f"its tool `{name}` is not on PATH. Install it, or give the step an env= that has it. If it is "
-                "a library, give its version with ligase.tools.register_library(name, version)."
+                else f"its tool `{name}` is not on PATH. {self._instead_of(name)}"
             )
         return Found({f"tool:{name}": version}, tools={name: version})
+
+    def _instead_of(self, name: str) -> str:
+        if len(names := name.replace(",", " ").split()) > 1 and all(map(self.programs.which, names)):
+            return f"Give several as a tuple: tool={tuple(names)!r}."
+        if spelt := [each for each in self.programs.names if each.lower() == name.lower() and self._locate(each)]:
+            return f"Did you mean `{min(spelt)}`?"
+        return (
+            "Install it, or give the step an env= that has it. tool= names a program, not the package that it comes "
+            "in. If it is a library, give its version with ligase.tools.register_library(name, version)."
+        )
 
     # Packages
 
@@ -281,6 +292,7 @@ class Surroundings:
         for name in names:
             versions = packages.python_versions(name, search, self._memory)
             found.ingredients |= {f"package:{project}": version for project, version in versions.items()}
+            found.imported.update(list(versions)[:1])
             if not versions:  # copied in by hand, so it has no version
                 for site in filter(packages.is_site, search):
                     found.ingredients |= self.named(f"{site}/{name}", declared=True).ingredients

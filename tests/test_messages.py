@@ -1,0 +1,80 @@
+"""Slips that a first pipeline has, each answered with its remedy."""
+
+from argparse import Namespace
+from types import SimpleNamespace
+
+import pytest
+
+import ligase as lg
+from ligase.run import wording
+from tests.projects import project  # noqa: F401
+
+
+@lg.step
+def gather(parts: list[lg.File], options: object = None) -> lg.File:
+    return lg.sh("cat {parts} > {out}")
+
+
+@pytest.mark.parametrize(
+    ("slip", "remedy"),
+    [
+        (lambda: lg.Intervals("genes.gtf"), "write lg.intervals('genes.gtf')"),
+        (lambda: lg.gtf, "lg.intervals(path)"),
+        (lambda: lg.read_csv, "lg.table(path)"),
+        (lambda: gather([lg.sh("true")]), "Put @lg.step above"),
+        (lambda: gather(lg.sh("true")), "Put @lg.step above"),
+        (lambda: lg.Pipeline([lg.sh("true")]), "Put @lg.step above"),
+        (lambda: lg.Pipeline([gather]), "Call it on its inputs"),
+        (lambda: gather({"a": gather([])}), "Pass its .values()"),
+        (lambda: lg.Reads.meta.condition, ".meta['condition']"),
+        (lambda: lg.hivdb.score([])["aspirin"], "no drug 'aspirin'. It has ABC"),
+    ],
+)
+def test_a_slip_in_wiring_is_answered_with_its_remedy(slip, remedy):
+    with pytest.raises((lg.UsageError, AttributeError)) as caught:
+        slip()
+    assert remedy in str(caught.value)
+
+
+def test_a_drug_is_found_by_its_full_name():
+    found = lg.hivdb.score(["RT:M184V"])
+    assert found["Lamivudine"] == found["3TC"]
+    assert found["atazanavir/r"].drug == "ATV"
+    assert found.get("aspirin") is None
+
+
+@pytest.mark.parametrize("bag", [SimpleNamespace, Namespace])
+def test_a_namespace_that_changes_after_a_call_does_not_change_the_call(bag):
+    options = bag(q=1)
+    first = gather([], options)
+    options.q = 2
+    assert [lg.handle(each).node.params["options"].q for each in (first, gather([], options))] == [1, 2]
+
+
+@pytest.mark.parametrize(("tool", "remedy"), [("cat, sort", "tool=('cat', 'sort')"), ("SORT", "Did you mean `sort`?")])
+def test_a_misspelt_tool_is_answered_with_its_spelling(project, tool, remedy):  # noqa: F811
+    with pytest.raises(lg.LigaseError) as caught:
+        project.shell("cat {x} > {out}", f"tool={tool!r}").run()
+    assert remedy in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("command", "remedy"),
+    [
+        ("touch {out}.1.ht2 {out}.2.ht2", "return lg.Directory and write to {out}/NAME"),
+        ("mkdir {out}", "`mv` one file"),
+    ],
+)
+def test_a_tool_that_writes_by_prefix_or_into_a_folder_is_answered(project, command, remedy):  # noqa: F811
+    assert remedy in project.shell(command).error()
+
+
+def test_calls_that_fail_alike_on_their_own_files_are_told_of_once(project):  # noqa: F811
+    project.cohort().edit("pipeline.py", "sed -n 2p {reads}", "sed -n 2p {reads}.missing")
+    told = wording.trouble(project.run())
+    assert told.count("error: ") == 1
+    assert "`bases` for a, b, c failed" in told
+    project.edit(
+        "pipeline.py", "sed -n 2p {reads}.missing", "awk 'NR == 2 {{print > \\\"/dev/stderr\\\"; exit 1}}' {reads}"
+    )
+    assert wording.trouble(project.run()).count("error: ") == 3
