@@ -61,7 +61,7 @@ def test_a_misspelt_tool_is_answered_with_its_spelling(project, tool, remedy):  
 @pytest.mark.parametrize(
     ("command", "remedy"),
     [
-        ("touch {out}.1.ht2 {out}.2.ht2", "return lg.Directory and write to {out}/NAME"),
+        ("touch {out}.1 {out}.2", "return lg.Directory and write to {out}/NAME"),
         ("mkdir {out}", "`mv` one file"),
     ],
 )
@@ -74,7 +74,5 @@ def test_calls_that_fail_alike_on_their_own_files_are_told_of_once(project):  # 
     told = wording.trouble(project.run())
     assert told.count("error: ") == 1
     assert "`bases` for a, b, c failed" in told
-    project.edit(
-        "pipeline.py", "sed -n 2p {reads}.missing", "awk 'NR == 2 {{print > \\\"/dev/stderr\\\"; exit 1}}' {reads}"
-    )
+    project.edit("pipeline.py", "sed -n 2p {reads}.missing", "sed -n '2p;2q1' {reads} >&2; true")
     assert wording.trouble(project.run()).count("error: ") == 3

@@ -22,6 +22,7 @@ from typing import Any, NoReturn
 
 from ligase import notes
 from ligase.errors import LigaseError
+from ligase.fetch import journal, secrets
 from ligase.notes import Note
 from ligase.run.execute.attempt import Attempt, Failed
 from ligase.run.execute.folder import Folder, write
@@ -43,6 +44,7 @@ def child(attempt: Attempt, folder: Folder, project: str, variables: Mapping[str
         tempfile.tempdir = None
         tarfile.TarFile.dereference = True  # inputs are links
         _own_processes(folder.tmp)
+        journal.close()
         assert not isinstance(attempt.work, str)
         fence = Fence(project, folder.work, [folder.root, *attempt.covered, *(each.path for each in attempt.watched)])
         sys.addaudithook(fence.hook)
@@ -105,8 +107,9 @@ def _call(work: Callable[[], object], fence: Fence) -> dict[str, Any]:
         shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_ENGINE + os.sep)]
         with suppress(ValueError):
             sys.stdout.flush()
-        os.write(2, "".join(shown.format()).encode(errors="backslashreplace"))
-        report = {"error": "it raised " + "".join(shown.format_exception_only()).strip()[:500], "final": False}
+        os.write(2, secrets.scrub("".join(shown.format())).encode(errors="backslashreplace"))
+        raised = secrets.scrub("".join(shown.format_exception_only())).strip()[:500]
+        report = {"error": f"it raised {raised}", "final": False}
     # Even if the step caught the refusal and went on: it has then done something else than it would by hand.
     return {"error": fence.refusal, "final": True} if fence.refusal else report
 
