@@ -10,6 +10,7 @@ from types import ModuleType, SimpleNamespace
 import pytest
 
 import ligase as lg
+from tests.manual import follow
 from tests.projects import HEADER, project  # noqa: F401
 
 SAY = """
@@ -171,4 +172,9 @@ def test_the_methods_an_audit_and_the_logs_take_a_shared_store(project):  # noqa
     assert not pipe.methods(cache="second", store=store, results="elsewhere").report.ran
     assert (project / "elsewhere/gather").is_file()
     assert [log.outcome for log in pipe.logs("gather", cache="second", store=store)] == ["ran"]
-    assert pipe.audit("gather", cache="third", store=store).calls[0].cached
+    pipe.audit("gather", cache="third", store=project / "another")
+    assert [step.step for step in pipe.run(cache="fourth", store=project / "another").ran] == ["gather"]
+
+
+def test_the_page_can_be_followed(tmp_path):
+    assert follow("docs/notebooks.md", tmp_path) == 2

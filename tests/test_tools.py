@@ -37,6 +37,11 @@ def test_python_gives_its_version():
 @pytest.mark.parametrize(
     ("name", "text", "status", "number"),
     [
+        ("featureCounts", "\nfeatureCounts v2.0.3\n", 0, "2.0.3"),
+        ("hisat2", "/usr/bin/hisat2-align-s version 2.2.1\n64-bit", 0, "2.2.1"),
+        ("hisat2-build", "hisat2-build version 2.2.1\n64-bit", 0, "2.2.1"),
+        ("kallisto", "kallisto, version 0.48.0", 0, "0.48.0"),
+        ("salmon", "salmon 1.10.1", 0, "1.10.1"),
         (
             "bwa",
             "\nProgram: bwa (alignment via Burrows-Wheeler transformation)\nVersion: 0.7.17-r1188",

@@ -17,7 +17,7 @@ from ligase.graph import arguments, signature, template
 from ligase.graph.nodes import Node, Output
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.signature import InputSpec, OutputSpec, Signature
-from ligase.kinds.location import caller
+from ligase.kinds.location import Location, caller
 from ligase.units import parse_size
 
 Takes = ParamSpec("Takes")
@@ -113,7 +113,7 @@ class Step(Generic[Takes, Makes]):
                 self.placeholders(recipe.template)
         except LigaseError as error:
             code = self.function.__code__
-            place = f"{code.co_filename.rpartition('/')[2]}:{code.co_firstlineno}"
+            place = str(Location(code.co_filename, code.co_firstlineno))
             if self.function.__module__.startswith("ligase."):  # a ready-made step's fault is in its arguments
                 place = str(called_at)
             raise StepDefinitionError(f"step `{self.name}` ({place}): {error}") from None

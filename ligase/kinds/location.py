@@ -11,7 +11,14 @@ class Location(NamedTuple):
     line: int
 
     def __str__(self) -> str:
-        return f"{self.file.rpartition('/')[2]}:{self.line}"
+        return f"{_cell(self.file) or self.file.rpartition('/')[2]}:{self.line}"
+
+
+def _cell(file: str) -> str | None:
+    """`In[5]`, for a notebook's cell, whose file is named by a hash."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    named = shell.compile.format_code_name(file) if shell and hasattr(shell.compile, "format_code_name") else None
+    return named[1] if named else None
 
 
 def caller() -> Location:

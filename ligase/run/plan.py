@@ -21,6 +21,7 @@ from ligase.run.history import FORCED, REBUILT, History, Past
 from ligase.run.keys import Task, explain
 from ligase.run.resolver import Resolver
 from ligase.run.workspace import Entry, Workspace
+from ligase.units import counted
 
 _CAUSES = {FORCED: "it was forced", REBUILT: "its output was no longer in the store"}
 
@@ -48,7 +49,7 @@ class Plan:
         words = {"run": "to run", "maybe": "that may run", "cached": "from cache"}
         counts = {word: sum(step.outcome == outcome for step in self.steps) for outcome, word in words.items()}
         parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-        return f"{len(self.steps):,} step{'' if len(self.steps) == 1 else 's'}: {parts}."
+        return f"{counted(len(self.steps), 'step')}: {parts}."
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(wording.planned(self))

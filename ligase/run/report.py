@@ -15,6 +15,7 @@ from ligase.fetch.journal import Retrieval
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node, Output
 from ligase.notes import Note
+from ligase.units import counted
 
 _TAIL_BYTES = 4000
 
@@ -176,7 +177,7 @@ class RunReport:
         counts = {"ran": len(self.ran), "from cache": len(self.cached), "failed": len(self.failures)}
         parts = [f"{count:,} {word}" for word, count in (*counts.items(), ("not run", self.skipped)) if count]
         total = len(self.steps) + self.skipped
-        return f"{total:,} step{'' if total == 1 else 's'}: {', '.join(parts)}."
+        return f"{counted(total, 'step')}: {', '.join(parts)}."
 
     def __repr__(self) -> str:
         return f"<RunReport of {self}>"

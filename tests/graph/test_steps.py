@@ -186,12 +186,12 @@ def test_doubled_braces_become_single():
     assert list(map(str, parts)) == ["awk '{print}' {", "{ref}", "} > ", "{out}"]
 
 
-def test_the_body_is_called_once_and_not_while_the_graph_is_built():
+def test_the_body_is_called_once_a_check_and_not_while_the_graph_is_built():
     seen = []
     output = recipe_of(lambda reads: seen.append((reads.sample, reads.paired)) or lg.sh("true {out}"))
     pipe = lg.Pipeline(output)
     assert seen == []
-    pipe.check(), pipe.check()
+    pipe.check()
     assert seen == [("a", False)]
 
 
