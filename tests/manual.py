@@ -52,6 +52,10 @@ def blocks(page):
     return [Block(*found) for found in _BLOCK.findall((ROOT / page).read_text())]
 
 
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 def follow(page, folder, prelude=(), sequel=()):
     """Do what the page shows, between the blocks of `prelude` and `sequel`. Returns how many of its own were used."""
     own = [block for block in blocks(page) if block.is_followed]

@@ -138,8 +138,10 @@ def project(tmp_path_factory, needs):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_a_page(page, project, tmp_path, needs):
+def test_a_page(page, project, tmp_path, needs, request):
     needs(*NEEDS.get(page, []))
+    if page == "shell":
+        request.getfixturevalue("conda_forge")
     assert follow(f"docs/{page}.md", shutil.copytree(project, tmp_path / "project"), *PAGES[page])
 
 

@@ -2,16 +2,16 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 from ligase.demo import PROGRAMS, simulation
 from ligase.hivdb import HXB2
+from tests import manual
+from tests.manual import ROOT
 
-ROOT = Path(__file__).parents[1]
-BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
-PIPELINE = next(text for language, text in BLOCKS if language == "python")
+BLOCKS = manual.blocks("README.md")
+PIPELINE = next(block.text for block in BLOCKS if block.language == "python")
 
 
 @pytest.fixture
@@ -44,11 +44,12 @@ def test_the_refusal(ligase, folder):
     mistaken = PIPELINE.replace("ref), ref)", 'ref), lg.reference("ucsc.fa", organism="SARS-CoV-2"))')
     (folder / "pipeline.py").write_text(mistaken)
     done = ligase("run")
-    assert (done.returncode, done.stderr) == (1, next(text for _, text in BLOCKS if text.startswith("error: ")))
+    assert (done.returncode, done.stderr) == (1, next(text for *_, text in BLOCKS if text.startswith("error: ")))
 
 
 def test_every_link_in_the_docs_leads_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.MULTILINE)
-            assert not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], page
+            assert (linked := page.parent / target if target else page).exists(), page
+            if anchor:
+                assert anchor in map(manual.anchor, re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)), page

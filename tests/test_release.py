@@ -6,7 +6,7 @@ import sys
 import tomllib
 
 import ligase as lg
-from tests.manual import ROOT
+from tests.manual import ROOT, anchor
 
 EXTRAS = {"obstore", "boto3", "dask", "distributed", "rdkit"}
 HEAVY = EXTRAS | {"numpy", "pandas", "pysam", "rich", "urllib3", "jinja2"}
@@ -16,10 +16,6 @@ def releases(name):
     """A file's text under each `## version` heading, in order."""
     parts = re.split(r"^## (.*)\n", (ROOT / name).read_text(), flags=re.MULTILINE)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
-
-
-def anchor(title):
-    return re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
 
 
 def test_both_files_put_the_newest_release_first():
