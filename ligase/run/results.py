@@ -21,6 +21,7 @@ from typing import Any
 
 from blake3 import blake3
 
+from ligase.errors import InputError
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Output
 from ligase.kinds.datasets import Dataset
@@ -248,7 +249,10 @@ class _Folder:
             return None
         if row and row["stamp"] == stamp:
             return hash_of(row["object"])
-        content = byte_hash(full)
+        try:
+            content = byte_hash(full)
+        except (OSError, InputError):
+            return "unreadable"  # which is no object's hash, so it is left as an edited result is
         if row and content == hash_of(row["object"]):
             self._claim(path, row["object"], row["pipeline"])
         return content
