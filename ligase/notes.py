@@ -89,6 +89,8 @@ _FILE_SUFFIXES = (
 
 
 class Note(NamedTuple):
+    """A remark on a file or a step that does not stop the run. `str` words it from its `code` and `value`."""
+
     code: str
     value: str
 

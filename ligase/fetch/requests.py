@@ -9,9 +9,10 @@ from __future__ import annotations
 import json
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from ipaddress import ip_address
+from numbers import Number
 from typing import Any
 from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
 
@@ -20,6 +21,7 @@ from blake3 import blake3
 from ligase.errors import UsageError
 from ligase.fetch import secrets as secrecy
 from ligase.fetch.secrets import HIDDEN, in_json, in_url
+from ligase.kinds.datasets import Dataset
 
 Secrets = Mapping[str, str | None] | Collection[str] | None
 
@@ -282,10 +284,17 @@ def _encoded(params: object, argument: str) -> Iterator[str]:
     for name, value in (params or {}).items():
         many = sorted(value, key=str) if isinstance(value, set | frozenset) else value
         for item in many if isinstance(many, list | tuple) else [many]:
-            if isinstance(item, Mapping | list | tuple | set | bytes):
+            if not _is_scalar(item):
                 raise UsageError(f"`{name}` in {argument}= is a {type(item).__name__}. Give text, a number or a list.")
             if item is not None:
                 yield f"{in_url(str(name))}={in_url(str(item).lower() if isinstance(item, bool) else str(item))}"
+
+
+def _is_scalar(item: object) -> bool:
+    """Of an array, a generator or a dataset, `str` gives a description, which a service would take for the value."""
+    if isinstance(item, str | Number | None):
+        return True
+    return not isinstance(item, Iterable | Dataset) and type(item).__str__ is not object.__str__
 
 
 def _payload(body: object, fields: dict[str, str]) -> Any:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ligase.errors import LigaseError
+from ligase.errors import InputError, LigaseError
 from ligase.formats.files import PathLike
 from ligase.kinds import loaders, sheets
 from ligase.kinds.cohorts import Cohort
@@ -27,7 +27,13 @@ def sample_sheet(
     run's accession, which a `digest` column pins.
     """
     declared = loaders.declarations(organism=organism, build=build)
-    return sheets.read(path, sheet, declared, loaders.cram_reference(reference), _fetch)
+    try:
+        return sheets.read(path, sheet, declared, loaders.cram_reference(reference), _fetch)
+    except InputError as error:
+        from ligase.fetch.secrets import scrub
+
+        error.args = (scrub(str(error)),)  # it quotes a cell, which may be an ftp:// URL with a password
+        raise
 
 
 def _fetch(

@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,6 +97,14 @@ def test_requests_that_may_have_different_answers_have_different_keys():
     assert len({build(*each).key for each in requests}) == len(requests)
 
 
+def test_a_parameter_is_never_sent_as_a_description_of_itself(project):
+    for value in (np.array([1, 2]), {"a": 1}.keys(), iter("ab"), lg.file(project.write("ids.txt", "a")), [["a"]]):
+        with pytest.raises(lg.UsageError, match=r"`ids` in params= is a \w+\. Give text, a number or a list"):
+            build(URL, {"ids": value})
+    given = {"a": np.int64(3), "b": datetime.date(2026, 10, 22), "c": 0.5}
+    assert build(URL, given).shown == f"{URL}?a=3&b=2026-10-22&c=0.5"
+
+
 def test_the_request_is_sent_as_it_was_given(archive):
     url = archive.serve("/q", [])
     lg.query(f"{url}?z=a%2Fb;x=1", {"q": "é & =", "id": [2, 1]}, {"b": 1, "a": "{x}"}, {"X-Version": "2"})
@@ -158,6 +167,11 @@ def test_an_error_beside_data_is_noted_and_a_measurements_error_is_data(archive)
     for number, value in enumerate([{"error": 0.05}, {"errors": [0.1, 0.2]}, {"error": 0, "status": "ok"}]):
         reply = lg.query(archive.serve(f"/{number}", value))
         assert (reply.value, reply.notes) == (value, ())
+
+
+def test_a_running_step_cannot_fetch(archive, project):
+    project.python(f"lg.query({archive.serve('/q', [1])!r})")
+    assert "a running step cannot fetch" in project.error() and not archive.seen
 
 
 def test_the_size_limit_counts_inflated_bytes_as_they_come(archive, monkeypatch):

@@ -174,6 +174,11 @@ def test_a_traceback_quotes_the_pipeline_without_its_key(archive, project, ligas
     assert "TypeError" in told and "api_key='{api_key}'" in told and MARK not in told
 
 
+def test_a_sheets_cell_that_cannot_be_fetched_is_quoted_without_its_password(project):
+    with pytest.raises(lg.InputError, match=r"ftp://me:\*\*\*@127\.0\.0\.1/a\.fq: it is not a local file"):
+        lg.sample_sheet(project.write("s.csv", f"sample,fastq_1\na,ftp://me:{MARK}@127.0.0.1/a.fq\n"))
+
+
 def test_a_short_password_is_blanked_in_code(archive, project):
     url = archive.serve("/q", [1])
     project.pipeline(PIPELINE.format(url=url, key='"hunter2"', arguments='URL, body={"password": KEY}'))
