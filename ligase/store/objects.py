@@ -54,8 +54,10 @@ class Objects:
         path, mode = self.path(name), os.lstat(source).st_mode
         if os.path.lexists(path):
             if self.is_sound(name):
-                if mode & ~os.stat(path).st_mode & stat.S_IXUSR:
-                    _protect(path, mode)
+                for new in _files(source) if stat.S_ISDIR(mode) else [source]:  # no hash holds a file's mode
+                    old, its_mode = path + new.removeprefix(source), os.stat(new).st_mode
+                    if its_mode & ~os.stat(old).st_mode & stat.S_IXUSR:
+                        _protect(old, its_mode)
                 return stamps.stamp(path).text
             remove(path)
         if stat.S_ISDIR(mode):

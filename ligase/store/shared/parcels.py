@@ -12,6 +12,7 @@ import re
 import stat
 import tarfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, Literal
 
 from blake3 import blake3
@@ -23,6 +24,7 @@ FORMS: tuple[Form, ...] = ("files", "folders", "programs")
 """A bucket keeps no permissions, so a file that can be run is told by its address."""
 
 _NAME = re.compile(r"[0-9a-f]{64}[^/\0]{0,190}")
+_PROGRAM = re.compile(rb"#! ?/|\x7fELF|\xcf\xfa\xed\xfe")
 
 
 def is_name(name: object) -> bool:
@@ -94,9 +96,11 @@ def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, top: str) -> Non
 
 
 def _write(chunks: Iterable[bytes], path: str, runnable: bool) -> str:
-    digest, mode = blake3(), 0o777 if runnable else 0o666
+    """No hash holds a file's mode, so what the store has may be a program from before its step learnt to `chmod` it."""
+    first = next(chunks := iter(chunks), b"")
+    digest, mode = blake3(), 0o777 if runnable or _PROGRAM.match(first) else 0o666
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        for chunk in chunks:
+        for chunk in chain([first], chunks):
             digest.update(chunk)
             file.write(chunk)
     return digest.hexdigest()
