@@ -9,10 +9,12 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from obstore import exceptions
 from obstore.store import ObjectStore, from_url
@@ -21,8 +23,11 @@ from ligase.store.errors import Refused, StoreError, Unreachable
 from ligase.store.shared import profiles
 from ligase.store.shared.backends import CHUNK, SMALL
 
+T = TypeVar("T")
+
 _PART = 8 << 20
 _MOST_PARTS = 8000  # of the 10,000 that S3 allows
+_PULSE = 5.0  # seconds of a transfer between two looks at whether the server is still there
 
 
 class _Limits(NamedTuple):
@@ -86,9 +91,10 @@ class Bucket:
     def stream(self, path: str) -> Iterator[bytes] | None:
         with self._faults():
             try:
-                return self._chunks(self._client(_DOWNLOADING).get(path).stream(min_chunk_size=CHUNK))
+                found = self._attended(partial(self._client(_DOWNLOADING).get, path))
             except FileNotFoundError:
                 return None
+        return self._chunks(iter(found.stream(min_chunk_size=4 * CHUNK)))
 
     def size(self, path: str) -> int | None:
         with self._faults():
@@ -99,9 +105,10 @@ class Bucket:
 
     def create(self, path: str, data: bytes) -> bool:
         client = self._client(_CREATING if len(data) <= SMALL else _UPLOADING._replace(pooled=False))
+        put = partial(client.put, path, data, mode="create", use_multipart=False)
         with self._faults():
             try:
-                client.put(path, data, mode="create", use_multipart=False)
+                put() if len(data) <= SMALL else self._attended(put)
             except exceptions.AlreadyExistsError:
                 return False
         return True
@@ -110,9 +117,11 @@ class Bucket:
         client = self._client(_ASKING if size <= SMALL else _UPLOADING)
         with self._faults():
             if size <= _PART:
-                client.put(path, b"".join(chunks), use_multipart=False)
+                put = partial(client.put, path, b"".join(chunks), use_multipart=False)
             else:
-                client.put(path, iter(chunks), chunk_size=max(_PART, size // _MOST_PARTS), max_concurrency=4)
+                part = max(_PART, size // _MOST_PARTS)
+                put = partial(client.put, path, iter(chunks), chunk_size=part, max_concurrency=4)
+            put() if size <= SMALL else self._attended(put)
 
     def delete(self, path: str) -> None:
         with self._faults(), suppress(FileNotFoundError):
@@ -123,9 +132,30 @@ class Bucket:
             for page in self._client(_DOWNLOADING).list(prefix, chunk_size=1000):
                 yield from (each["size"] for each in page)
 
-    def _chunks(self, stream: Iterable[Any]) -> Iterator[bytes]:
+    def _chunks(self, stream: Iterator[Any]) -> Iterator[bytes]:
         with self._faults():
-            yield from map(bytes, stream)
+            while (chunk := self._attended(partial(next, stream, None))) is not None:
+                yield bytes(chunk)
+
+    def _attended(self, transfer: Callable[[], T]) -> T:
+        """A transfer takes minutes to tell a dead server from a slow line. So it has a thread of its own, and is left
+        behind once the server has stopped answering anything."""
+        done: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                done.set_result(transfer())
+            except BaseException as error:
+                done.set_exception(error)
+
+        threading.Thread(target=work, name="ligase-transfer", daemon=True).start()
+        while not wait([done], _PULSE).done:
+            try:
+                self.probe()
+            except Unreachable:
+                if not done.done():
+                    self.probe()  # the first may only have been stuck behind the transfer
+        return done.result()
 
     def _client(self, limits: _Limits) -> ObjectStore:
         with self._lock:
