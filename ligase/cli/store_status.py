@@ -39,7 +39,7 @@ def _shared(status: pushing.SharedStatus) -> dict[str, object]:
         rows["trouble"] = status.trouble
     elif status.objects:
         rows["it holds"] = f"{status.steps:,} steps and indexes, {units.objects(status.objects)}"
-    return rows | {"backends": usable if all(status.backends.values()) else f"{usable}. For buckets: {INSTALL}"}
+    return rows | {"backends": usable if all(status.backends.values()) else f"{usable}. Buckets need {INSTALL}"}
 
 
 def _local(status: upkeep.StoreStatus) -> dict[str, object]:

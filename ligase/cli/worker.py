@@ -16,6 +16,7 @@ from ligase import settings
 from ligase.errors import UsageError
 from ligase.run import worker_caches
 from ligase.run.request import Worker
+from ligase.store.scratch import try_lock
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
@@ -51,7 +52,7 @@ def move_in(worker: Worker, args: Namespace, stack: ExitStack) -> None:
         note = stack.enter_context(worker_caches.open_note(folder))
     except OSError as error:
         raise UsageError(f"cannot keep a cache in {folder}: {error.strerror}. Name another with --cache") from None
-    if not worker_caches.take(note):
+    if not try_lock(note.fileno()):
         remedy = "Give each its own --cache, or leave that out" if args.cache else "Give each its own name"
         raise UsageError(f"{folder} is in use by {worker_caches.holder(note) or 'another worker'}. {remedy}")
     worker_caches.sign(note, worker.name)

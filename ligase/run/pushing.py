@@ -18,7 +18,7 @@ from ligase.run.records import Making, digest_of
 from ligase.run.step_rows import StepRow
 from ligase.run.upkeep import Amount
 from ligase.run.worker_caches import Swept
-from ligase.run.workspace import Workspace
+from ligase.run.workspace import Workspace, is_index
 from ligase.store.provenance import Fetched, Provenance
 from ligase.store.shared import Shared, at, backends, rows
 
@@ -60,7 +60,7 @@ def status(url: str | None) -> SharedStatus:
     if not url:
         return known
     if "://" in url and not backends.has_buckets():
-        return known._replace(trouble=f"it needs obstore: {backends.INSTALL}")
+        return known._replace(trouble=f"it needs {backends.INSTALL}")
     with closing(at(url)) as shared:
         steps = shared.ask(lambda store: sum(1 for _ in store.sizes(rows.prefix(step_rows.TABLE))))
         sizes = shared.ask(lambda store: list(store.sizes("objects")))
@@ -82,7 +82,7 @@ def push(project: Path, cache: Path, shared: Shared) -> Pushed:
                     verdicts[key] = verdict
                     if row.making and verdict == "diverged":
                         diverged[key] = row.making.record.produced.step
-    counts = Counter(verdict for key, verdict in verdicts.items() if "-" not in key)
+    counts = Counter(verdict for key, verdict in verdicts.items() if not is_index(key))
     sent = Amount(shared.counts["sent"], shared.counts["bytes sent"])
     tallied = counts["published"], counts["present"], counts["incomplete"]
     return Pushed(shared.url, *tallied, [*diverged.values()], pins, sent, [*shared.faults.values()], shared.trouble())
@@ -91,7 +91,7 @@ def push(project: Path, cache: Path, shared: Shared) -> Pushed:
 def sweep_workers(project: Path, cache: Path, shared: Shared | None, *, dry_run: bool) -> Swept:
     """Delete the caches of workers that have ended, if `push` would send nothing from them."""
     if not shared:
-        return worker_caches.sweep(cache, lambda folder: not _has_run(folder), dry_run=dry_run)
+        return worker_caches.sweep(cache, partial(_is_empty, project), dry_run=dry_run)
     safe: set[str] = set()
     answers: set[Fetched] = set()
 
@@ -112,6 +112,14 @@ def sweep_workers(project: Path, cache: Path, shared: Shared | None, *, dry_run:
 
 def _has_run(folder: Path) -> bool:
     return any(folder.glob("*.sqlite"))
+
+
+def _is_empty(project: Path, folder: Path) -> bool:
+    """As is the cache of a worker that was refused at its start."""
+    if not _has_run(folder):
+        return True
+    with _opened(project, folder) as (workspace, provenance):
+        return not (workspace.cache.rows("steps") or provenance.count() or provenance.fetched())
 
 
 def _is_shared(answer: Fetched) -> bool:
@@ -174,7 +182,7 @@ def _compare(workspace: Workspace, key: str, row: StepRow) -> Verdict:
     if first and all(map(shared.has, first.entry.objects)):
         return _agreement(first, row)
     here = workspace.find(names)
-    whole = (row.making or "-" in key) and all(name in here or shared.has(name) for name in names)
+    whole = (row.making or is_index(key)) and all(name in here or shared.has(name) for name in names)
     return "unsent" if whole else "incomplete"
 
 

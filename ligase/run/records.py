@@ -21,6 +21,7 @@ from ligase.graph.recipes import Shell
 from ligase.graph.steps import Step
 from ligase.kinds import scans
 from ligase.kinds.datasets import Dataset
+from ligase.run import credentials
 from ligase.run.execute.attempt import Outcome
 from ligase.run.keys import KEY_VERSION, Task
 from ligase.run.resolver import Resolver
@@ -118,7 +119,9 @@ class Recorder:
         ]
         self._records.append(Record(produced, parameters, tools, *origins, list(_outputs(entry)), entry.all_notes))
         self._waiting.append((task.key, outcome, noted))
-        return Making(self._records[-1], self._texts.get(produced.source), noted)
+        making = Making(self._records[-1], self._texts.get(produced.source), noted)
+        credentials.note(self._workspace.cache, task.key, credentials.within(making, parameters))
+        return making
 
     def commit(self) -> None:
         """Raises `OSError` or `StoreError`, and then none of the group is in the cache."""

@@ -6,7 +6,7 @@ is checked here, as the row comes in, and a row that fails is not there.
 
 from __future__ import annotations
 
-import os
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from ligase.fetch import secrets
 from ligase.formats.facts import Scan
 from ligase.notes import WORDING, Note
+from ligase.run import credentials
 from ligase.run.records import Making, digest_of
-from ligase.run.workspace import Details, Entry, Workspace
+from ligase.run.workspace import Details, Entry, Workspace, is_index
 from ligase.store.objects import hash_of
 from ligase.store.shared import parcels
 from ligase.store.shared.shapes import plain, shaped
@@ -25,9 +26,6 @@ TABLE = "steps"
 _DIGEST = re.compile("[0-9a-f]{64}")
 _MD5 = re.compile("[0-9a-fA-F]{32}")
 _SUFFIX = re.compile(r"[\w.]*")
-_CREDENTIAL = re.compile(
-    r"((api|access|account|app|licen[cs]e|private|secret)_?key|token|secret|passw(or)?d|passphrase|_pass|_pwd)$", re.I
-)
 
 
 class StepRow(NamedTuple):
@@ -47,7 +45,7 @@ def publish(workspace: Workspace, key: str, row: StepRow) -> StepRow | None:
 
     An earlier row stands, unless its objects are lost or corrupt: everyone would then run its step again for ever.
     """
-    shared, place, value = workspace.shared, f"{workspace.version}/{key}", encode(row)
+    shared, place, value = workspace.shared, f"{workspace.version}/{key}", _encode(workspace, key, row)
     assert shared
     if shared.create(TABLE, place, value):
         return row
@@ -65,13 +63,16 @@ def kinds_in(entry: Entry) -> dict[str, str]:
     return {field: scan.kind for field, (scan, _) in entry.outputs.items()}
 
 
-def encode(row: StepRow) -> dict[str, Any]:
+def _encode(workspace: Workspace, key: str, row: StepRow) -> dict[str, Any]:
     outputs = {field: {"objects": names, "scan": scan.to_json()} for field, (scan, names) in row.entry.outputs.items()}
     making = None
     if row.making:
         record, source, details = row.making
         record = record._replace(notes=[(code, value) for code, value in record.notes])
-        making = _without_secrets(plain(Making(record, source, _portable(details))), _credentials(record.parameters))
+        making = plain(Making(record, source, _portable(details)))
+        found = credentials.noted(workspace.cache, key) | credentials.within(making, record.parameters)
+        if found or "://" in json.dumps(making):
+            making = _without_secrets(making, found)
     return {"outputs": outputs, "notes": plain(row.entry.notes), "making": making}
 
 
@@ -82,7 +83,7 @@ def decoder(key: str, kinds: Mapping[str, str]) -> Callable[[Any], StepRow]:
         entry = Entry(outputs, tuple(shaped(Note, note) for note in value["notes"]))
         _require(all(code in WORDING for code, _ in entry.notes))
         if value["making"] is None:
-            _require("-" in key)
+            _require(is_index(key))
             return StepRow(entry)
         record, source, details = shaped(Making, value["making"])
         _require(record.produced[:2] == (key, digest_of(entry)))
@@ -124,16 +125,9 @@ def _require(condition: object) -> None:
         raise ValueError
 
 
-def _credentials(parameters: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The values that their names give away, each with its name: a pipeline may have put them into a command."""
-    named = [(name, os.environ[name]) for name in os.environ if _CREDENTIAL.search(name)]
-    named += [(name, value) for name, value in parameters if _CREDENTIAL.search(name)]
-    return {value: name for name, value in named if len(value) >= secrets.DISTINCT}
-
-
-def _without_secrets(value: Any, credentials: Mapping[str, str]) -> Any:
+def _without_secrets(value: Any, found: Mapping[str, str]) -> Any:
     if isinstance(value, str):
-        return secrets.scrub_code(secrets.mask(value, credentials))
+        return secrets.scrub_code(value, found)
     if isinstance(value, dict):
-        return {name: _without_secrets(item, credentials) for name, item in value.items()}
-    return [_without_secrets(item, credentials) for item in value] if isinstance(value, list) else value
+        return {name: _without_secrets(item, found) for name, item in value.items()}
+    return [_without_secrets(item, found) for item in value] if isinstance(value, list) else value

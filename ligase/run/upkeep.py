@@ -12,9 +12,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ligase.run import history
+from ligase.run import credentials, history
 from ligase.run.worker_caches import WORKERS
-from ligase.run.workspace import Workspace
+from ligase.run.workspace import Workspace, is_index
 from ligase.store import objects, scratch, stamps
 from ligase.store.errors import StoreError
 from ligase.store.objects import hash_of
@@ -77,7 +77,7 @@ def status(workspace: Workspace) -> StoreStatus:
     }
     with closing(Provenance(folder)) as provenance:
         records = provenance.count()
-    steps = sum("-" not in key for key in workspace.cache.rows("steps"))
+    steps = sum(not is_index(key) for key in workspace.cache.rows("steps"))
     other_bytes = sum(map(_size, others))
     return StoreStatus(
         folder, outputs, intermediates, unreached, other_bytes, steps, records, scratch.running(folder), sorted(paths)
@@ -187,8 +187,9 @@ def _forget(workspace: Workspace, reached: Mapping[str, bool], kept: set[str]) -
             told.add(key)
         else:
             cache.put("steps", key, None)
-    for key in cache.rows("details").keys() - told:
-        cache.put("details", key, None)
+    for name in cache.rows("details"):
+        if name.removesuffix(credentials.SUFFIX) not in told:
+            cache.put("details", name, None)
     for name in cache.rows("objects").keys() - kept:
         cache.put("objects", name, None)
     for log in workspace.log_path("").glob("*.log"):

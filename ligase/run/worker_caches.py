@@ -5,8 +5,6 @@ A worker locks its cache's file `worker`, names itself in it, and empties it as 
 
 from __future__ import annotations
 
-import errno
-import fcntl
 import os
 import socket
 import time
@@ -16,6 +14,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from ligase.store import objects, stamps
+from ligase.store.scratch import try_lock
 
 WORKERS = "workers"
 """The folder, in a cache, that holds its workers' caches."""
@@ -40,15 +39,6 @@ def open_note(folder: Path) -> IO[str]:
     return (folder / _NOTE).open("a+")
 
 
-def take(note: IO[str]) -> bool:
-    """False if another process has this cache. The lock is the kernel's, so one that dies leaves none to clear."""
-    try:
-        fcntl.lockf(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return error.errno not in (errno.EACCES, errno.EAGAIN)  # else the file system has no locks
-    return True
-
-
 def holder(note: IO[str]) -> str:
     note.seek(0)
     return note.read()
@@ -70,15 +60,16 @@ def sweep(cache: Path, is_published: Callable[[Path], bool], *, dry_run: bool) -
     for folder in within(cache):
         try:
             with open_note(folder) as note:
-                if not take(note) or _may_be_running_elsewhere(note, folder):
+                if not try_lock(note.fileno()) or _may_be_running_elsewhere(note, folder):
                     in_use += 1
                     continue
                 if any(folder.glob("rescued/*")) or not is_published(folder):
                     needed += 1
                     continue
                 sizes.append(stamps.stamp(folder).size)
-                if not dry_run:
-                    objects.empty(str(folder))
+                # The note goes last: its lock keeps a new worker out, and by it a sweep that was cut off is resumed.
+                for path in () if dry_run else sorted(folder.iterdir(), key=lambda path: path.name == _NOTE):
+                    objects.remove(str(path))
         except PermissionError:  # another user's
             in_use += 1
             continue

@@ -59,6 +59,11 @@ class Details(NamedTuple):
     error: str | None
 
 
+def is_index(key: str) -> bool:
+    """An index's key is its recipe and its file's hash, joined by a hyphen. A step's is one hash."""
+    return "-" in key
+
+
 class Workspace:
     def __init__(self, project: Path, folder: Path) -> None:
         self.project, self.folder = project, folder

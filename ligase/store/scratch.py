@@ -57,11 +57,7 @@ class Scratch:
 
     def claim(self, key: str) -> bool:
         """False while another run is working on this key."""
-        try:
-            fcntl.lockf(self._claims, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(key[:15], 16))
-        except OSError as error:
-            return error.errno not in (errno.EACCES, errno.EAGAIN)
-        return True
+        return try_lock(self._claims, 1, int(key[:15], 16))
 
     def release(self, key: str) -> None:
         with suppress(OSError):
@@ -113,6 +109,15 @@ def lock(descriptor: int, operation: int) -> None:
     except OSError as error:
         if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
             raise
+
+
+def try_lock(descriptor: int, length: int = 0, start: int = 0) -> bool:
+    """False if another process has these bytes. The lock is the kernel's, so one that dies leaves none to clear."""
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, length, start)
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EAGAIN)  # else the file system has no locks
+    return True
 
 
 def _runs(cache: Path) -> Iterator[tuple[str, bool]]:

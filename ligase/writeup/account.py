@@ -18,7 +18,7 @@ from ligase.formats.facts import Scan
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node, Output
 from ligase.kinds.datasets import Dataset
-from ligase.run import resolver
+from ligase.run import credentials, resolver
 from ligase.run.report import RunReport, StepRun, StepsFailed
 from ligase.store.provenance import Made, Provenance
 
@@ -124,10 +124,10 @@ def without_secrets(code: bytes) -> bytes:
 
 
 def _scrubbed(made: Made) -> Made:
-    """The key that a query was given may have been given to a step too."""
-    record = made.produced
-    template, command = (text and secrets.scrub(text) for text in (record.template, record.command))
-    parameters = tuple((name, secrets.scrub_code(value)) for name, value in made.parameters)
+    """The key that a query was given may have been given to a step too, and so may one from the environment."""
+    record, named = made.produced, credentials.named(made.parameters)
+    template, command = (text and secrets.scrub(text, named) for text in (record.template, record.command))
+    parameters = tuple((name, secrets.scrub_code(value, named)) for name, value in made.parameters)
     if (template, command, parameters) == (record.template, record.command, made.parameters):
         return made
     return made._replace(produced=record._replace(template=template, command=command), parameters=parameters)

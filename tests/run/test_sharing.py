@@ -345,6 +345,47 @@ def test_a_credential_that_python_puts_into_a_command_does_not_reach_a_row(proje
     assert colleague().run(store=store).ran == []
 
 
+def test_push_keeps_out_the_credentials_that_only_the_run_knew_of(project, store, monkeypatch):
+    project.pipeline("""
+        @lg.step
+        def work(key: str, db_password: str, login: dict, fastq_pass: str) -> File:
+            return lg.sh(': {key} {db_password} "{db_password}" {fastq_pass} from-a-query; echo > {out}')
+
+        login = {"user": "me", "password": "from-a-" + "dictionary"}
+        pipe = lg.Pipeline([work(os.environ["NCBI_API_KEY"], "from-a-'$\\\\parameter", login, "run7/fastq_pass")])
+    """)
+    with monkeypatch.context() as patch:
+        patch.setenv("NCBI_API_KEY", "from-the-environment")
+        patch.setattr(secrets, "_known", {"from-a-query": "api_key"})
+        assert project.run().ok
+        page = project.load().methods().html()
+        assert main(["store", "gc"]) == 0
+    assert main(["store", "push", "--store", str(store)]) == 0
+    [text] = [path.read_text() for path in store.glob("rows/1/steps/*/*")]
+    for told in (text, page):
+        assert "{NCBI_API_KEY}" in told and "run7/fastq_pass" in told and "from-" not in told
+
+
+@pytest.mark.parametrize(("kind", "inside"), [("File", ""), ("lg.Directory", "/tool")])
+def test_a_program_can_be_run_although_it_was_first_stored_without_chmod(project, colleague, store, kind, inside):
+    project.pipeline(f"""
+        @lg.step
+        def build() -> {kind}:
+            return lg.sh("(echo '#!/bin/sh'; echo echo ran; seq -f '#%g' 50000) > {{out}}{inside}; :")
+
+        @lg.step
+        def work(built: {kind}, n: int) -> File:
+            return lg.sh("./{{built}}{inside} {{n}} > {{out}}")
+
+        pipe = lg.Pipeline([work(build(), lg.param("n", 1))])
+    """)
+    assert not project.run(store=store).ok
+    project.edit("pipeline.py", "; :", f"; chmod +x {{out}}{inside}")
+    assert project.run(store=store).ok
+    theirs = colleague()
+    assert (names(theirs.run(store=store, params={"n": 2}).ran), theirs.result()) == (["work"], "ran\n")
+
+
 def test_a_step_that_printed_elsewhere_is_not_said_to_have_been_silent(project, colleague, store):
     project.shell("echo careful >&2; cat {x} > {out}").run(store=store)
     assert [log.log_elsewhere for log in project.load().logs("work")] == [False]
@@ -361,7 +402,7 @@ def test_status_shows_the_store_and_which_backends_there_are(project, store, cap
     assert main(["store", "status", "--store", "s3://lab", "--cache", "none", "--json"]) == 1
     told = json.loads(capsys.readouterr().out)["shared"]
     assert told["backends"] == {"folder": True, "s3": False, "gs": False, "az": False}
-    assert "pip install obstore" in told["trouble"]
+    assert "the `remote-store` extra" in told["trouble"]
 
 
 def test_push_sends_what_ran_before_there_was_a_store_and_skips_what_is_gone(project, colleague, store, capsys):

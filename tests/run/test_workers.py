@@ -17,6 +17,7 @@ from ligase.run.budget import available_memory
 from ligase.run.request import Worker
 from ligase.store.shared import Shared
 from ligase.units import available_cores
+from tests import manual
 from tests.projects import soon
 
 ARRAY = """\
@@ -253,3 +254,13 @@ def test_gc_deletes_a_worker_s_cache_only_when_nothing_would_be_lost(project, ch
     assert main(["store", "push"]) == 0
     assert re.fullmatch(r"Published 2 steps .* It had 0 already.\n", capsys.readouterr().out)
     assert left_by() == ["afar", "rescuer"] and project.run().ran == []
+
+
+def test_gc_needs_no_store_to_delete_the_cache_of_a_worker_that_was_refused(project):
+    project.shell("cat {x} > {out}").run()
+    assert project.start("run", "--worker", "--store=nowhere/store").wait(60) == 2
+    assert main(["store", "gc"]) == 0 and not list((project / ".ligase/workers").iterdir())
+
+
+def test_the_manual_s_example(tmp_path):
+    assert manual.follow("docs/workers.md", tmp_path) == 2

@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import signal
 import socket
 import stat
 import tarfile
@@ -191,6 +192,31 @@ def test_a_server_that_is_down_or_silent_is_waited_for_once(minio, monkeypatch, 
     assert store.trouble().endswith("timed out" if silent else "connection refused")
 
 
+@pytest.mark.parametrize("way", ["up", "down"])
+def test_a_transfer_is_left_behind_when_its_server_freezes(minio, bucket, monkeypatch, way):
+    from ligase.store.shared import bucket as module
+
+    def frozen_after_one(chunks):
+        yield next(chunks)
+        monkeypatch.setattr(module, "_ASKING", module._Limits(0.2, 0))
+        minio.process.send_signal(signal.SIGSTOP)
+        yield from chunks
+
+    monkeypatch.setattr(module, "_PULSE", 0.2)
+    backend, data = backends.connect(bucket), (bytes(1 << 20) for _ in range(48))
+    if way == "down":
+        backend.write("large", data, 48 << 20)
+    try:
+        with pytest.raises(Unreachable, match="timed out") as caught:
+            if way == "up":
+                backend.write("large", frozen_after_one(data), 48 << 20)
+            else:
+                sum(map(len, frozen_after_one(backend.stream("large"))))
+    finally:
+        minio.process.send_signal(signal.SIGCONT)
+    assert "probe" in [entry.name for entry in caught.traceback]  # and not the transfer's own limit, minutes later
+
+
 def test_an_error_that_is_not_understood_is_one_line_without_secrets(monkeypatch):
     bucket = pytest.importorskip("ligase.store.shared.bucket")
     monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", "hunter22")
@@ -200,25 +226,24 @@ def test_an_error_that_is_not_understood_is_one_line_without_secrets(monkeypatch
 
 
 def test_a_profile_gives_the_keys_the_region_and_the_server(minio, bucket, tmp_path, monkeypatch):
-    pytest.importorskip("botocore")
     keys = "".join(f"{name.lower()} = {os.environ[name]}\n" for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
     (tmp_path / "config").write_text(f"[profile lab]\n{keys}region = us-east-1\nendpoint_url = {minio.endpoint}\n")
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, str(tmp_path / "config"))
     monkeypatch.setenv("AWS_PROFILE", "absent")
-    assert profiles.arguments() == {}
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"):
-        monkeypatch.delenv(name)
     with pytest.raises(Refused, match=r"profile \(absent\) could not be found"):
         profiles.arguments()
 
     monkeypatch.setenv("AWS_PROFILE", "lab")
+    with monkeypatch.context() as patch:  # no client is made without the endpoint
+        patch.delenv("AWS_ENDPOINT_URL")
+        patch.setenv("AWS_ACCESS_KEY_ID", "of-the-environment")
+        given = profiles.arguments()
+        assert given["endpoint"] == minio.endpoint
+        assert given["credential_provider"]()["access_key_id"] == "of-the-environment"
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"):
+        monkeypatch.delenv(name)
     assert Shared(bucket).publish("pins", "key", 1) == 1
-    monkeypatch.delenv("AWS_ENDPOINT_URL")
-    assert profiles.arguments()["endpoint"] == minio.endpoint
-    monkeypatch.setattr(profiles, "find_spec", lambda name: None)
-    with pytest.raises(Refused, match="pip install botocore"):
-        profiles.arguments()
 
 
 @pytest.mark.parametrize(
@@ -242,9 +267,9 @@ def test_urls_are_tidied_and_a_store_is_pickled_as_its_own(tmp_path):
     store.close()
 
 
-def test_a_bucket_without_obstore_says_what_to_install(monkeypatch):
+def test_a_bucket_without_the_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(backends, "has_buckets", lambda: False)
-    with pytest.raises(UsageError, match="pip install obstore"):
+    with pytest.raises(UsageError, match="needs the `remote-store` extra"):
         shared.at("gs://lab")
 
 

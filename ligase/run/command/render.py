@@ -49,7 +49,7 @@ def _single(word: str) -> str:
     return word.replace("'", "'\\''")
 
 
-_ESCAPES: dict[Quoting, Callable[[str], str]] = {
+ESCAPES: dict[Quoting, Callable[[str], str]] = {
     "single": _single,
     "double": lambda word: re.sub(r'[\\"$`]', r"\\\g<0>", word),
     "ansi": lambda word: re.sub(r"[\\']", r"\\\g<0>", word),
@@ -110,7 +110,7 @@ class Template:
             return " ".join(
                 w if safe and _PLAIN.fullmatch(w) and w not in _KEYWORDS else f"'{_single(w)}'" for w in words
             )
-        return ('""' if joins and quoting == "double" else "") + _ESCAPES.get(quoting, str)(" ".join(words))
+        return ('""' if joins and quoting == "double" else "") + ESCAPES.get(quoting, str)(" ".join(words))
 
 
 def _read_again(command: Command) -> list[tuple[int, str]]:

@@ -92,7 +92,7 @@ class Guard:
             if sys.platform == "linux" and fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_UNLCK:
                 self._opened.add(source)
             with open(descriptor, "rb", 0) as file:
-                if not _leads_to(source, descriptor):
+                if not (_leads_to(source, descriptor) or source in self._stand_ins):
                     self._rescue(source, file)
 
     def must_repeat(self, log: str | None) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from ligase.errors import UsageError
 
 BUCKETS = ("s3", "gs", "az")
-INSTALL = "pip install obstore"
+INSTALL = "the `remote-store` extra: pip install '.[remote-store]' in Ligase's source"
 CHUNK = 1 << 20
 SMALL = 1 << 18
 """No more than this is sent in one request with a short time limit, and without asking whether it is there."""
@@ -69,12 +69,12 @@ def checked(url: str) -> str:
 
 
 def has_buckets() -> bool:
-    return find_spec("obstore") is not None
+    return all(map(find_spec, ("obstore", "botocore")))
 
 
 def require(url: str) -> None:
     if "://" in url and not has_buckets():
-        raise UsageError(f"the store {url} needs obstore: {INSTALL}. A folder needs nothing")
+        raise UsageError(f"the store {url} needs {INSTALL}. A folder needs nothing")
 
 
 def connect(url: str) -> Backend:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from datetime import UTC, datetime, timedelta
-from importlib.util import find_spec
 from typing import Any
 
 from ligase.store.errors import Refused
@@ -14,16 +13,9 @@ _KEPT = timedelta(minutes=10)  # botocore renews keys that have less than this l
 
 
 def arguments() -> dict[str, Any]:
-    """What the profile in force adds to a client's settings. As in the AWS CLI, keys in the environment come first."""
-    named = os.environ.get("AWS_PROFILE")
+    """What the profile in force adds to a client's settings. As in the AWS CLI, the environment comes first."""
     files = (os.path.expanduser(os.environ.get(name, usual)) for name, usual in _FILES.items())
-    if os.environ.get("AWS_ACCESS_KEY_ID") or not (named or any(map(os.path.exists, files))):
-        return {}
-    if find_spec("botocore"):
-        return _from_botocore()
-    if named:
-        raise Refused("reading AWS_PROFILE needs botocore: pip install botocore")
-    return {}  # the machine may have a role
+    return _from_botocore() if os.environ.get("AWS_PROFILE") or any(map(os.path.exists, files)) else {}
 
 
 def _from_botocore() -> dict[str, Any]:
