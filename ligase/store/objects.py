@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
+from ligase.errors import InputError
 from ligase.store import stamps
 
 _HASH_LENGTH = 64
@@ -46,7 +47,7 @@ class Objects:
         """Whether the object's bytes have the hash that it is named by. Reads all of it."""
         try:
             return self.hash(self.path(name)) == hash_of(name)
-        except OSError:
+        except (OSError, InputError):
             return False
 
     def put(self, source: str, name: str) -> str:
