@@ -13,8 +13,11 @@ C = Path("ligase/_fast/c")
 KERNELS = {
     "blocks": [],
     "codons": [],
+    "columns": [],
     "digests": ["digests"],
+    "floats": [],
     "htslib": [],
+    "lifting": [],
     "records": ["bam", "batch", "bcf", "fasta", "fastq", "intervals", "lanes", "sam", "survey", "vcf"],
     "rows": [],
 }

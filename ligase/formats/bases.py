@@ -25,15 +25,19 @@ def read_bases(path: PathLike, facts: Facts, wanted: Iterable[tuple[str, int, in
     """The bases of each (contig, position from 1, length), or `None` where the reference has no such stretch."""
     starts = accumulate((contig.length or 0 for contig in facts.contigs), initial=0)
     spans = {contig.name: (start, contig.length or 0) for contig, start in zip(facts.contigs, starts, strict=False)}
-    stretches: list[tuple[int, int] | None] = []
+    places, lengths = [], []
     for name, position, length in wanted:
         start, size = spans.get(name, (0, 0))
-        stretches.append((start + position - 1, length) if position >= 1 and position - 1 + length <= size else None)
+        places.append(start + position - 1 if position >= 1 and position - 1 + length <= size else -1)
+        lengths.append(length)
+    found: list[str | None] = [None] * len(places)
     with Opened(path) as opened:
-        reader = _Reader(opened, facts.offsets)
+        bases = _Reader(opened, facts.offsets).bases
         # In order, since plain gzip can only be read forwards.
-        found = {stretch: reader.bases(*stretch) for stretch in sorted(filter(None, stretches))}
-    return [found[stretch] if stretch else None for stretch in stretches]
+        for index in sorted(range(len(places)), key=places.__getitem__):
+            if places[index] >= 0:
+                found[index] = bases(places[index], lengths[index])
+    return found
 
 
 class _Reader:

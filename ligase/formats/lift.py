@@ -2,206 +2,77 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
+from ligase._fast.lifting import Mover
 from ligase.dimensions.values import Genome
-from ligase.formats import lines
+from ligase.formats import lines, ordering
 from ligase.formats.chain import Locate
 
 ReadBases = Callable[[list[tuple[str, int, int]]], list[str | None]]
 
-_STRETCH = 0.05
 _NAMED = 20
-_BATCH = 100_000
-_COMPLEMENT = str.maketrans("ACGTNacgtn", "TGCANtgcan")
-_OTHER_STRAND = {"+": "-", "-": "+"}
-_END = re.compile(r"(?<![^;])END=(\d+)")
-_SVLEN = re.compile(r"(?<![^;])SVLEN=([^;]+)")
-_SPANNING = ("<DEL", "<DUP", "<INV", "<CNV")
-_NO_SEQUENCE = (".", "*", "<*>", "<NON_REF>")
+_BATCH = 1 << 22  # characters of a VCF for which the reference is read at once
 
 
-class Lost(Exception):
-    """Why a record does not lift."""
-
-
-class Span(NamedTuple):
-    contig: str
-    start: int
-    end: int
-    reverse: bool
-
-
-@dataclass
 class Lifter:
-    locate: Locate
-    to_chain: Mapping[str, str]
-    """The chain's name for each of the data's contigs."""
-    from_chain: Mapping[str, str]
-    """The target's name for each contig that the chain lifts to."""
-    target: Genome
-    records: int = 0
-    lost: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, list[str]] = field(default_factory=dict)
+    def __init__(
+        self, locate: Locate, to_chain: Mapping[str, str], from_chain: Mapping[str, str], target: Genome
+    ) -> None:
+        """`to_chain` is the chain's name for each of the data's contigs, `from_chain` the target's for its own."""
+        self.target = target
+        self.mover = Mover(locate, to_chain, from_chain, target.by_name, self._lose)
+        self.records = 0
+        self.lost = Counter[str]()
+        self._examples: dict[str, list[str]] = {}
 
-    def span(self, contig: str, start: int, end: int, stretch: float = 0) -> Span:
-        """Both ends must have one place each, on one contig and strand, about as far apart as they were."""
-        if contig not in self.to_chain:
-            raise Lost("on a contig that the chain lacks")
-        if start < 0:
-            raise Lost("at a telomere")
-        here = self.locate(self.to_chain[contig], start)
-        if end == start + 1 and len(here) == 1 and (found := self.from_chain.get(here[0][0])):  # as most variants are
-            return Span(found, here[0][1], here[0][1] + 1, here[0][2] == "-")
-        ends = here, self.locate(self.to_chain[contig], end - 1) if end - 1 > start else here
-        if not all(ends):
-            raise Lost("partly absent from the new build" if any(ends) else "absent from the new build")
-        if len(ends[0]) > 1 or len(ends[1]) > 1:
-            raise Lost("in several places in the new build")
-        (name, first, strand), (other, last, other_strand) = ends[0][0], ends[1][0]
-        reverse = strand == "-"
-        low, high = (last, first) if reverse else (first, last)
-        length = max(end - start, 1)
-        if (name, strand) != (other, other_strand) or low > high or abs(high + 1 - low - length) > stretch * length:
-            raise Lost("split or resized in the new build")
-        if name not in self.from_chain:
-            raise Lost("lifted to a contig that the reference lacks")
-        if end == start:  # a point between two bases
-            return Span(self.from_chain[name], low + reverse, low + reverse, reverse)
-        return Span(self.from_chain[name], low, high + 1, reverse)
-
-    def lose(self, reason: object, place: str) -> None:
-        self.lost[str(reason)] += 1
-        if self.lost[str(reason)] <= _NAMED:
-            self.examples.setdefault(str(reason), []).append(place)
+    def _lose(self, reason: str, place: str) -> None:
+        self.lost[reason] += 1
+        if self.lost[reason] <= _NAMED:
+            self._examples.setdefault(reason, []).append(place)
 
     def account(self) -> str:
         reasons = (
-            f"{count:,} {reason} ({', '.join(self.examples[reason])}{', ...' * (count > _NAMED)})"
+            f"{count:,} {reason} ({', '.join(self._examples[reason])}{', ...' * (count > _NAMED)})"
             for reason, count in self.lost.most_common()
         )
         return f"{self.lost.total():,} of {self.records:,} records did not lift: {'; '.join(reasons)}"
-
-    def ordered(self, records: Iterator[tuple[str, int, str]]) -> Iterator[str]:
-        ranks = {name: rank for rank, name in enumerate(self.target.by_name)}
-        return lines.in_order((ranks[contig], position, line) for contig, position, line in records)
 
 
 def intervals(path: Path, out: Path, lifter: Lifter) -> None:
     heading: list[str] = []
 
-    def lifted() -> Iterator[tuple[str, int, str]]:
-        for line in lines.read(path):
-            if lines.is_remark(line):
-                heading.extend([line] if line and not lifter.records and not line.startswith("browser") else [])
-                continue
-            lifter.records += 1
-            cells = line.split("\t")
-            cells = cells if len(cells) > 2 and cells[1].isdigit() and cells[2].isdigit() else line.split()
-            try:
-                moved = _interval(list(cells), lifter)
-            except Lost as reason:
-                lifter.lose(reason, f"{cells[0]}:{cells[1]}-{cells[2]}")
-            else:
-                yield moved[0], int(moved[1]), "\t".join(moved)
+    def lifted() -> Iterator[ordering.Keyed]:
+        for records, remark in lines.sections(path):
+            lifter.records += len(records)
+            yield lifter.mover.intervals(records)
+            if remark and not lifter.records and not remark.startswith("browser"):
+                heading.append(remark)
 
-    records = lifter.ordered(lifted())
-    first = list(islice(records, 1))  # by which time the whole file, and so its heading, has been read
-    lines.write(out, chain(heading, first, records))
-
-
-def _interval(cells: list[str], lifter: Lifter) -> list[str]:
-    """The columns that hold positions go with the interval: the strand, a thick part, blocks, and a peak's summit."""
-    contig, start, end = cells[0], int(cells[1]), int(cells[2])
-    if lines.is_paired(cells, lifter.to_chain):
-        raise Lost("that join two places")
-    blocks = _blocks(cells)
-    span = lifter.span(contig, start, end, float("inf") if blocks else _STRETCH)
-
-    def within(low: int, high: int, stretch: float) -> Span:
-        part = lifter.span(contig, low, high, stretch)
-        if (part.contig, part.reverse) != (span.contig, span.reverse) or part.start < span.start or part.end > span.end:
-            raise Lost("split or resized in the new build")
-        return part
-
-    if span.reverse and len(cells) > 5:
-        cells[5] = _OTHER_STRAND.get(cells[5], cells[5])
-    if len(cells) > 7 and cells[6].isdigit() and cells[7].isdigit() and start <= int(cells[6]) <= int(cells[7]) <= end:
-        thick = within(int(cells[6]), int(cells[7]), float("inf")) if cells[6] != cells[7] else None
-        cells[6:8] = map(str, (thick.start, thick.end) if thick else (span.start, span.start))
-    elif len(cells) == 10 and cells[9].isdigit() and int(cells[9]) < end - start:
-        cells[9] = str(within(start + int(cells[9]), start + int(cells[9]) + 1, 0).start - span.start)
-    if blocks:
-        parts = sorted(within(start + offset, start + offset + size, _STRETCH) for offset, size in blocks)
-        cells[10] = ",".join(str(part.end - part.start) for part in parts) + "," * cells[10].endswith(",")
-        cells[11] = ",".join(str(part.start - span.start) for part in parts) + "," * cells[11].endswith(",")
-    return [span.contig, str(span.start), str(span.end), *cells[3:]]
-
-
-def _blocks(cells: list[str]) -> list[tuple[int, int]]:
-    """A BED12's blocks, as offsets and sizes."""
-    sizes, offsets = (cell.rstrip(",").split(",") for cell in cells[10:12]) if len(cells) > 11 else ([], [])
-    if not (sizes and str(len(sizes)) == str(len(offsets)) == cells[9] and all(map(str.isdigit, sizes + offsets))):
-        return []
-    return list(zip(map(int, offsets), map(int, sizes), strict=True))
+    body = ordering.by_key(lifted())
+    first = list(islice(body, 1))  # by which time the whole file, and so its heading, has been read
+    lines.write_passages(out, chain(lines.joined(heading), first, body))
 
 
 def variants(path: Path, out: Path, lifter: Lifter, read_bases: ReadBases) -> None:
     header, passages = lines.split_vcf(path)
-    records = filter(None, chain.from_iterable(map(lines.split, passages)))
 
-    def lifted() -> Iterator[tuple[str, int, str]]:
-        while batch := [line.split("\t", 8) for line in islice(records, _BATCH)]:
-            lifter.records += len(batch)
-            moved = []
-            for cells in batch:
-                try:
-                    moved.append((cells, *_variant(cells, lifter)))
-                except Lost as reason:
-                    lifter.lose(reason, f"{cells[0]}:{cells[1]}")
-            found = read_bases([(contig, position, len(alleles[0])) for _, contig, position, alleles, _ in moved])
-            for (cells, contig, position, alleles, info), bases in zip(moved, found, strict=True):
-                if bases and alleles[0].startswith("?"):
-                    alleles = [bases[0] + allele[1:] if allele.startswith("?") else allele for allele in alleles]
-                if bases and alleles[0].upper() in (bases, "N"):
-                    row = [contig, str(position), cells[2], alleles[0], ",".join(alleles[1:]), *cells[5:7], info]
-                    yield contig, position, "\t".join(row + cells[8:])
-                else:
-                    # Where the builds' alleles are swapped, every genotype and frequency would have to be too.
-                    lifter.lose("whose REF is not the new build's", f"{cells[0]}:{cells[1]}")
+    def lifted() -> Iterator[ordering.Keyed]:
+        while text := _next_batch(passages):
+            records = list(filter(None, lines.split(text)))
+            lifter.records += len(records)
+            yield lifter.mover.variants(records, read_bases)
 
-    lines.write(out, chain(lines.with_dictionary(header, lifter.target), lifter.ordered(lifted())), bgzip=True)
+    header = lines.with_dictionary(header, lifter.target)
+    lines.write_passages(out, chain(lines.joined(header), ordering.by_key(lifted())), bgzip=True)
 
 
-def _variant(cells: list[str], lifter: Lifter) -> tuple[str, int, list[str], str]:
-    """The contig, position, alleles and INFO in the new build. `?` stands for a base to be read from there."""
-    start, alleles = int(cells[1]) - 1, [cells[3], *cells[4].split(",")]
-    if "[" in cells[4] or "]" in cells[4] or "CHR2=" in cells[7]:
-        raise Lost("that join two places")
-    stated = _END.search(cells[7]) if "END=" in cells[7] else None
-    end = max(int(stated[1]) if stated else 0, start + len(cells[3]))
-    if "<" in cells[4] and (sizes := _SVLEN.search(cells[7])):  # since VCF 4.4, this gives the span and END need not
-        for allele, size in zip(alleles[1:], sizes[1].replace("-", "").split(","), strict=False):
-            if allele.startswith(_SPANNING) and size.isdigit() and not stated:
-                end = max(end, start + 1 + int(size))
-    span = lifter.span(cells[0], start, end)
-    position = span.start + 1
-    if span.reverse:
-        spelt = [allele for allele in alleles if allele not in _NO_SEQUENCE]
-        if not all(map(str.isalpha, spelt)) or span.end - span.start != len(cells[3]):
-            raise Lost("symbolic, and on a reversed stretch")
-        # An indel is anchored on the base before it, which on the other strand is a different base.
-        anchored = (
-            len(set(map(len, spelt))) > 1 and len({allele[0].upper() for allele in spelt}) == 1 and span.start > 0
-        )
-        position -= anchored
-        turned = {allele: "?" * anchored + allele[anchored:].translate(_COMPLEMENT)[::-1] for allele in spelt}
-        alleles = [turned.get(allele, allele) for allele in alleles]
-    info = _END.sub(f"END={position + span.end - span.start - 1}", cells[7]) if stated else cells[7]
-    return span.contig, position, alleles, info
+def _next_batch(passages: Iterator[str]) -> str:
+    batch, size = [], 0
+    while size < _BATCH and (passage := next(passages, "")):
+        batch.append(passage)
+        size += len(passage)
+    return "".join(batch)

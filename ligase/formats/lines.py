@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import heapq
 import os
 import re
-import tempfile
-from array import array
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
-from ligase._fast.scratch import Scratch
+from ligase._fast.columns import doubtful
 from ligase.dimensions.values import Genome
 from ligase.errors import InputError
 from ligase.formats import bgzf
 from ligase.formats.encoding import is_bed_heading, sniff
 from ligase.formats.files import PathLike, open_plain
 
-_LINES_IN_MEMORY = 200_000
 _PASSAGE = 1 << 18
-_KEY = 36
 CONTIG_LINE = re.compile(r"(##contig=<(?:.*?,)?ID=)([^,>]+)(.*)", re.DOTALL)
 
 
@@ -40,18 +34,17 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def read(path: Path) -> Iterator[str]:
-    """A file's lines without their ends; a BCF's as the VCF that it prints."""
+    """A file's lines without their ends; a BCF's as a VCF's."""
     return chain.from_iterable(map(split, passages(path)))
 
 
 def passages(path: Path) -> Iterator[str]:
     """As `read`, but many lines at a time, each ending in LF."""
     if sniff(path).format == "bcf":
-        import pysam
+        from ligase.formats.bcf import printed
 
-        with pysam.VariantFile(str(path)) as calls:
-            yield str(calls.header)
-            yield from joined(str(record).rstrip("\n") for record in calls)
+        with opened(path) as file:
+            yield from joined(printed(path, file))
         return
     with opened(path) as file:
         while data := file.read(_PASSAGE) + file.readline():
@@ -86,9 +79,15 @@ def is_remark(line: str) -> bool:
     return is_bed_heading(line[:200].encode(errors="replace")) and line.count("\t") != 8
 
 
-def is_paired(cells: list[str], contigs: Container[str]) -> bool:
-    """Whether a BED's record is a BEDPE's, whose next three columns are a second place."""
-    return len(cells) > 5 and cells[3] in contigs and cells[4].isdigit() and cells[5].isdigit()
+def sections(path: Path) -> Iterator[tuple[list[str], str | None]]:
+    """A BED's or a GFF's lines: runs of records, each with the remark that follows it, if one does."""
+    for batch in map(split, passages(path)):
+        start = 0
+        for index in doubtful(batch):
+            if is_remark(batch[index]):
+                yield batch[start:index], batch[index]
+                start = index + 1
+        yield batch[start:], None
 
 
 def split_vcf(path: Path) -> tuple[list[str], Iterator[str]]:
@@ -108,29 +107,3 @@ def with_dictionary(header: list[str], genome: Genome) -> list[str]:
     kept = [line for line in header if not line.startswith(("##contig=", "##reference="))]
     contigs = [f"##contig=<ID={name}{f',length={length}' if length else ''}>" for name, length, _ in genome.contigs]
     return kept[:-1] + contigs + kept[-1:]
-
-
-def by_rank(passages: Iterable[tuple[int, str]]) -> Iterator[str]:
-    """Passages by their contig's rank, ties as they came. They wait on disk."""
-    with closing(Scratch(None)) as scratch:
-        places: defaultdict[int, array[int]] = defaultdict(lambda: array("Q"))
-        for rank, passage in passages:
-            data = passage.encode(errors="surrogateescape")
-            places[rank].extend((scratch.size, len(data)))
-            scratch.append(data)
-        for _, numbers in sorted(places.items()):
-            for offset, size in zip(numbers[::2], numbers[1::2], strict=True):
-                yield scratch.read(offset, size).decode(errors="surrogateescape")
-
-
-def in_order(records: Iterable[tuple[int, int, str]]) -> Iterator[str]:
-    """Lines by their contig's rank and their position, ties as they came. What does not fit in memory goes to disk."""
-    keyed = (f"{rank:09}{position:015}{n:012}{line}\n" for n, (rank, position, line) in enumerate(records))
-    with ExitStack() as stack:
-        runs: list[Iterable[str]] = []
-        while len(batch := sorted(islice(keyed, _LINES_IN_MEMORY))) == _LINES_IN_MEMORY:
-            run = stack.enter_context(tempfile.TemporaryFile("w+", errors="surrogateescape", newline="\n"))
-            run.writelines(batch)
-            run.seek(0)
-            runs.append(run)
-        yield from (line[_KEY:-1] for line in heapq.merge(*runs, batch))

@@ -5,19 +5,21 @@ from __future__ import annotations
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from ligase._fast import columns
 from ligase.dimensions.renaming import Renaming
-from ligase.formats import lines
+from ligase.formats import lines, ordering
 from ligase.formats.encoding import sniff
 
 _BREAKEND = re.compile(r"(?<=[\[\]])([^\[\]]+)(?=:\d+[\[\]])")
 _SECOND_CONTIG = re.compile(r"(?<![^;])CHR2=([^;]+)")
-_JOINING = ("[", "]", "CHR2=")
+_REGION = re.compile(r"##sequence-region\s+")
+_ONE_CONTIG = re.compile(r"(?=.)([^\t\n]*+).*+\n(?:\1\t.*+\n)*+")
 _FIRST_WORD = re.compile(r"\S*")
 _OTHER_PLACES = ("SA", "XA", "OA")
 _LONGEST_NAME = 1024
@@ -51,24 +53,22 @@ def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lost, dropped = Counter[str](), renaming.dropped
     known = dropped.union(renaming.names)
 
-    def renamed(source: Iterator[str]) -> Iterator[str]:
-        for line in source:
-            if line.startswith("##FASTA"):
-                yield line
-                yield from _sequences(source, renaming)
-            elif (region := re.match(r"##sequence-region\s+", line)) or not lines.is_remark(line):
-                name, line = _named(line, region.end() if region else 0, renaming)
-                if lines.is_paired(cells := line.split("\t", 6), known):
-                    name = cells[3] if cells[3] in dropped else name
-                    line = "\t".join([*cells[:3], renaming(cells[3]), *cells[4:]])
-                if name not in dropped:
-                    yield line
-                elif not region:
-                    lost[name] += 1
-            else:
-                yield line
+    def renamed() -> Iterator[Iterable[str]]:
+        sections = lines.sections(path)
+        for records, remark in sections:
+            yield columns.renamed(records, renaming.names, dropped, known, lost)
+            if remark is None:
+                continue
+            if region := _REGION.match(remark):
+                name, remark = _named(remark, region.end(), renaming)
+                if name in dropped:
+                    continue
+            yield [remark]
+            if remark.startswith("##FASTA"):
+                rest = chain.from_iterable(run if last is None else [*run, last] for run, last in sections)
+                yield _sequences(rest, renaming)
 
-    lines.write(out, renamed(lines.read(path)))
+    lines.write(out, chain.from_iterable(renamed()))
     return lost
 
 
@@ -77,23 +77,26 @@ def variants(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     header, passages = lines.split_vcf(path)
     ranks = {name: rank for rank, name in enumerate(renaming.target.by_name)} if renaming.target else {}
 
+    def runs(passage: str) -> Iterator[tuple[int, str]]:
+        for found in _ONE_CONTIG.finditer(passage):
+            run, name = found[0], found[1]
+            new = renaming(name)
+            if "[" in run or "]" in run or "CHR2=" in run:
+                for line in lines.split(run):
+                    if (moved := _variant(line, renaming, lost)) is not None:
+                        yield ranks.get(new, 0), moved + "\n"
+            elif name in dropped:
+                lost[name] += run.count("\n")
+            else:  # as most are: it names no other contig, and need not be taken apart
+                yield ranks.get(new, 0), new + run[len(name) :].replace(f"\n{name}\t", f"\n{new}\t")
+
     def renamed() -> Iterator[tuple[int, str]]:
         for passage in passages:
-            name, count = passage.partition("\t")[0], passage.count("\n")
-            start = f"\n{name}\t"
-            # Most passages of a sorted file lie on one contig and name no other, and need not be taken apart.
-            if "\n" in name or passage.count(start) != count - 1 or any(mark in passage for mark in _JOINING):
-                records = filter(None, (_variant(line, renaming, lost) for line in lines.split(passage) if line))
-                ranked = sorted(((ranks.get(new, 0), line) for new, line in records), key=itemgetter(0))
-                for rank, run in groupby(ranked, itemgetter(0)):
-                    yield rank, "\n".join(line for _, line in run) + "\n"
-            elif name in dropped:
-                lost[name] += count
-            else:
-                yield ranks.get(renaming(name), 0), f"\n{passage}".replace(start, f"\n{renaming(name)}\t")[1:]
+            for rank, alike in groupby(sorted(runs(passage), key=itemgetter(0)), itemgetter(0)):
+                yield rank, "".join(run for _, run in alike)
 
     if renaming.target:
-        header, body = lines.with_dictionary(header, renaming.target), lines.by_rank(renamed())
+        header, body = lines.with_dictionary(header, renaming.target), ordering.by_rank(renamed())
     else:
         header, body = list(_contig_lines(header, renaming)), (passage for _, passage in renamed())
     lines.write_passages(out, chain(lines.joined(header), body), bgzip=True)
@@ -108,8 +111,8 @@ def _contig_lines(header: list[str], renaming: Renaming) -> Iterator[str]:
             yield contig[1] + renaming(contig[2]) + contig[3]
 
 
-def _variant(line: str, renaming: Renaming, lost: Counter[str]) -> tuple[str, str] | None:
-    """A record's new contig and line, unless it lies on or reaches a contig that is left out."""
+def _variant(line: str, renaming: Renaming, lost: Counter[str]) -> str | None:
+    """A record's new line, unless it lies on or reaches a contig that is left out."""
     cells = line.split("\t", 8)
     joins = ":" in cells[4] or "CHR2=" in cells[7]
     reached = sorted(_BREAKEND.findall(cells[4]) + _SECOND_CONTIG.findall(cells[7])) if joins else ()
@@ -121,7 +124,7 @@ def _variant(line: str, renaming: Renaming, lost: Counter[str]) -> tuple[str, st
     if joins:
         cells[4] = _BREAKEND.sub(lambda found: renaming(found[1]), cells[4])
         cells[7] = _SECOND_CONTIG.sub(lambda found: f"CHR2={renaming(found[1])}", cells[7])
-    return cells[0], "\t".join(cells)
+    return "\t".join(cells)
 
 
 def alignment(path: Path, out: Path, renaming: Renaming) -> Counter[str]:

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ligase._fast import columns
 from ligase.errors import UsageError
 from ligase.formats import lines
 from ligase.kinds import reading, scans
 from ligase.kinds.datasets import ContigName, Intervals, Reference
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Numbers = NDArray[np.int64]
 
 
 def contigs_of(reference: Reference) -> tuple[ContigName, ...]:
@@ -24,18 +34,13 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
     if type(n) is not int or n < 1:
         raise UsageError(f"split takes a number of parts, at least 1, not {n!r}.")
     format = reading.read(intervals).format
-    heading, runs = _runs(list(lines.read(intervals.path)), bed=format == "bed")
-    if not runs:
+    heading, records, spans = _read(intervals.path, bed=format == "bed")
+    if not records:
         return [intervals]
-    n = min(n, len(runs))
-    total, covered = sum(size for size, _ in runs), 0
-    parts: list[list[str]] = [[]]
-    for index, (size, records) in enumerate(runs):
-        is_full = covered + size / 2 > total * len(parts) / n or len(runs) - index <= n - len(parts)
-        if parts[-1] and is_full and len(parts) < n:
-            parts.append([])
-        parts[-1] += records
-        covered += size
+    order, firsts, sizes = _runs(spans)
+    n = min(n, len(sizes))
+    cuts = [*firsts[columns.cuts(sizes, int(sizes.sum()), n)], len(records)]
+    parts = (map(records.__getitem__, order[start:end].tolist()) for start, end in pairwise(cuts))
     suffix = {"gff": ".gff3", "gtf": ".gtf"}.get(format or "", ".bed")
     return [
         replace(
@@ -48,29 +53,31 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
     ]
 
 
-def _runs(text: list[str], bed: bool) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The lines above the records; and each run of overlapping records, with the bases that it covers."""
+def _read(path: Path, bed: bool) -> tuple[list[str], list[str], Numbers]:
+    """The lines above the records; the records; and the contig's number, the start and the end of each."""
+    import numpy as np
+
     heading: list[str] = []
-    spans: dict[str, list[tuple[int, int, int]]] = {}
-    for index, line in enumerate(text):
-        if line.startswith(("##FASTA", ">")):
+    records: list[str] = []
+    for run, remark in lines.sections(path):
+        records += run
+        if remark and remark.startswith("##FASTA"):
             break
-        if lines.is_remark(line):
-            heading += [] if spans else [line]
-            continue
-        cells = line.split() if bed else line.split("\t")
-        start, end = (int(cells[1]), int(cells[2])) if bed else (int(cells[3]) - 1, int(cells[4]))
-        spans.setdefault(cells[0], []).append((start, end, index))
-    runs: list[tuple[int, list[str]]] = []
-    for records in spans.values():
-        groups: list[list[int]] = []
-        bounds: list[list[int]] = []
-        for start, end, index in sorted(records):
-            if not bounds or start >= bounds[-1][1]:
-                groups.append([])
-                bounds.append([start, end])
-            groups[-1].append(index)
-            bounds[-1][1] = max(bounds[-1][1], end)
-        for (start, end), group in zip(bounds, groups, strict=True):
-            runs.append((end - start, [text[index] for index in sorted(group)]))
-    return heading, runs
+        if remark is not None and not records:
+            heading.append(remark)
+    spans = np.empty((len(records), 3), np.int64)
+    count = columns.spans(records, bed, spans)
+    del records[count:]
+    return heading, records, spans[:count]
+
+
+def _runs(spans: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """The records' places, a run of overlapping ones after another; where each run starts there; and its bases."""
+    import numpy as np
+
+    order = np.lexsort(spans.T[::-1])
+    runs = np.empty(len(order), np.int64)
+    sizes = np.empty(len(order), np.int64)
+    count = columns.runs(spans, order, runs, sizes)
+    order = np.argsort(runs, kind="stable")
+    return order, np.searchsorted(runs[order], np.arange(count)), sizes[:count]

@@ -9,13 +9,18 @@ from ligase.dimensions.renaming import Renaming
 from ligase.dimensions.values import Genome
 from ligase.formats import bgzf, lines, rename
 
-RECORD = st.tuples(st.integers(0, 12), st.integers(0, 10**10), st.text("ab\t\r\x0c\udcff", max_size=4))
+WORDS = ["chr1", "track", "browser", "tracks", "#", "5", "chromStart", "END", "stop", "a=start", "\xa0", "\x1c", ""]
+LINE = st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(["\t", " ", "\x0b", ""])), max_size=4)
 
 
-@given(st.lists(RECORD, max_size=12))
-def test_lines_are_put_in_order_through_the_disk_and_ties_stay_as_they_came(monkeypatch, records):
-    monkeypatch.setattr(lines, "_LINES_IN_MEMORY", 3)
-    assert list(lines.in_order(records)) == [line for _, _, line in sorted(records, key=lambda record: record[:2])]
+@given(st.lists(LINE, max_size=8), st.integers(1, 60))
+def test_sections_part_the_records_from_the_remarks(monkeypatch, write, spelt, size):
+    monkeypatch.setattr(lines, "_PASSAGE", size)
+    text = ["".join(word + space for word, space in line) for line in spelt]
+    found = []
+    for records, remark in lines.sections(write("".join(f"{line}\n" for line in text).encode())):
+        found += [(line, False) for line in records] + [(remark, True)] * (remark is not None)
+    assert found == [(line, lines.is_remark(line)) for line in text]
 
 
 @given(st.text("ab\r\n\x0c\udcff\xe9", max_size=30), st.integers(1, 9))
