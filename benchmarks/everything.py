@@ -218,7 +218,9 @@ def _write_lists(folder, rows, dice):
 def measure(size, names=tuple(CASES)):
     """The cost of each case, and of its floor if it has one."""
     with tempfile.TemporaryDirectory() as folder:
-        write_inputs(Path(folder), size)
+        # Not in this process: a child's peak memory starts at its parent's.
+        writing = f"from benchmarks.everything import *; write_inputs(Path({folder!r}), {size})"
+        subprocess.run([sys.executable, "-c", writing], cwd=Path(__file__).parents[1], check=True)
 
         def timed(command):
             before, _, last = command.rpartition("; ligase ")
