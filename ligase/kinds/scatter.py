@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ligase._fast import columns
 from ligase.errors import UsageError
 from ligase.formats import lines
-from ligase.kinds import reading, scans
+from ligase.kinds import origins, reading, scans
 from ligase.kinds.datasets import ContigName, Intervals, Reference
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
     """Parts are cut only between records that do not overlap, so no position lies in two."""
     if type(n) is not int or n < 1:
         raise UsageError(f"split takes a number of parts, at least 1, not {n!r}.")
+    whole = intervals.whole or intervals
+    origin = origins.of(whole.path, whole.shown)
     format = reading.read(intervals).format
     heading, records, spans = _read(intervals.path, bed=format == "bed")
     if not records:
@@ -42,14 +44,13 @@ def split(intervals: Intervals, n: int) -> list[Intervals]:
     cuts = [*firsts[columns.cuts(sizes, int(sizes.sum()), n)], len(records)]
     parts = (map(records.__getitem__, order[start:end].tolist()) for start, end in pairwise(cuts))
     suffix = {"gff": ".gff3", "gtf": ".gtf"}.get(format or "", ".bed")
+    texts = ("\n".join([*heading, *part, ""]).encode(errors="surrogateescape") for part in parts)
+    paths = [scans.keep(text, suffix) for text in texts]
+    for path in paths:
+        origins.copied(origin, path)
     return [
-        replace(
-            intervals,
-            paths=(scans.keep("\n".join([*heading, *part, ""]).encode(errors="surrogateescape"), suffix),),
-            shown=f"{intervals.shown}.part{number:0{len(str(n))}}",
-            whole=intervals.whole or intervals,
-        )
-        for number, part in enumerate(parts, 1)
+        replace(intervals, paths=(path,), shown=f"{intervals.shown}.part{number:0{len(str(n))}}", whole=whole)
+        for number, path in enumerate(paths, 1)
     ]
 
 
