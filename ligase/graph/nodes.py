@@ -18,6 +18,7 @@ from ligase.kinds.location import Location
 
 if TYPE_CHECKING:
     from ligase.graph.steps import Step
+    from ligase.graph.variables import Variable
 
 _FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
 _MAY_BE_PAIRED = ("Reads", "Alignment")
@@ -39,6 +40,7 @@ class Node:
         "params",
         "sample",
         "samples",
+        "seen",
         "step",
     )
 
@@ -48,6 +50,8 @@ class Node:
         self.params = params
         """Every other parameter, defaults and the `Cores` one included."""
         self.location = location
+        self.seen: tuple[tuple[Variable, object], ...] = ()
+        """The variables that its body reads, with their values at its latest call."""
         self._edges = [
             (name, index, source)
             for name, bound in inputs.items()

@@ -7,6 +7,7 @@ from types import CodeType
 from typing import Any
 
 from ligase.errors import UsageError
+from ligase.graph import variables
 from ligase.graph.graph import Graph
 from ligase.graph.steps import Step
 from ligase.kinds import origins
@@ -17,6 +18,7 @@ def renew(graph: Graph) -> None:
     """Have each body called afresh, as what it reads may have moved. Refuse what only the user can bring up to date."""
     for node in graph.nodes:
         node.forget_recipe()
+    variables.require_steady(graph.nodes)
     for step, node in {node.step: node for node in graph.nodes}.items():
         if _superseded(step):
             raise UsageError(

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike, fspath
 from types import CodeType
 from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
@@ -13,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from ligase.dimensions.conversions import CONVERSIONS
 from ligase.errors import LigaseError, StepDefinitionError, UsageError
-from ligase.graph import arguments, signature, template
+from ligase.graph import arguments, signature, template, variables
 from ligase.graph.nodes import Node, Output
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.signature import InputSpec, OutputSpec, Signature
@@ -75,11 +76,17 @@ class Step(Generic[Takes, Makes]):
     def stochastic(self) -> bool:
         return self.seed is not None
 
+    @cached_property
+    def _variables(self) -> tuple[variables.Variable, ...]:
+        return variables.read_by(self.function)
+
     def __call__(self, *args: Takes.args, **kwargs: Takes.kwargs) -> Makes:
         inputs, params, identity = arguments.bind(self.name, self.signature, args, kwargs)
         node = self._nodes.get(identity)
         if node is None:
             node = self._nodes[identity] = Node(self, inputs, params, caller())
+        if self._variables:
+            node.seen = tuple((each, each.value()) for each in self._variables)
         returns = self.signature.returns
         return cast(Makes, returns(*node.outputs) if returns else node.outputs[0])
 
