@@ -38,13 +38,9 @@ cdef class Deck:
             raise ValueError("a deck needs a page, and a byte of a digest to deal by")
         self.deck.pages = size // PAGE
         self.deck.byte = byte
-        # Mapped, so that only the pages in use are resident; and in huge pages, since it is filled from the start.
-        memory = mmap.mmap(-1, self.deck.pages * (PAGE + 1), flags=mmap.MAP_PRIVATE)
-        try:
-            memory.madvise(mmap.MADV_HUGEPAGE)
-        except (AttributeError, OSError):
-            pass
-        self.memory = memory
+        # Mapped, so that only the pages in use are resident. Huge pages would save little, and cost five times as much
+        # in a virtual machine that hands its free ones back to its host.
+        self.memory = mmap.mmap(-1, self.deck.pages * (PAGE + 1), flags=mmap.MAP_PRIVATE)
         self.deck.arena = &self.memory[0]
         self.deck.owners = self.deck.arena + self.deck.pages * PAGE
 
