@@ -5,10 +5,13 @@ Nothing is linked: the functions are found when they are needed. All are public,
 made themselves, so no structure's layout matters.
 """
 
-from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
+from posix.dlfcn cimport RTLD_NOW, dlerror, dlopen, dlsym
 
 import os
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 
+ctypedef void (*SetLevel)(int) noexcept nogil
 ctypedef void *(*New)() noexcept nogil
 ctypedef void *(*Open)(const char *, const char *) noexcept nogil
 ctypedef void *(*OpenDescriptor)(int, const char *) noexcept nogil
@@ -23,22 +26,33 @@ ctypedef int (*MoveRecord)(void *, void *, void *) noexcept nogil
 ctypedef int (*Close)(void *) noexcept nogil
 
 cdef enum:
+    HTS_LOG_WARNING = 3
     HTS_OPT_BLOCK_SIZE = 104
     END_OF_FILE = -1
     WRITE_SIZE = 1 << 18
 
 
-cdef void *find(const char *name) except NULL:
-    import pysam.libchtslib
+cdef void *library = NULL
 
-    cdef void *library = dlopen(os.fsencode(pysam.libchtslib.__file__), RTLD_NOW)
-    cdef void *function = dlsym(library, name) if library else NULL
+
+cdef void *find(const char *name) except NULL:
+    global library
+    if not library:  # without importing pysam, which would treble the time for a small file
+        package = find_spec("pysam")
+        module = package and PathFinder.find_spec("pysam.libchtslib", package.submodule_search_locations)
+        if not module:
+            raise ImportError("pysam is not installed")
+        library = dlopen(os.fsencode(module.origin), RTLD_NOW)
+        if not library:
+            raise ImportError(os.fsdecode(<bytes>dlerror()))
+    cdef void *function = dlsym(library, name)
     if not function:
         raise ImportError(f"pysam's htslib has no {name.decode()}")
     return function
 
 
 def copy_alignments(int threads, bytes reference):
+    (<SetLevel>find("hts_set_log_level"))(HTS_LOG_WARNING)
     cdef void *source = (<Open>find("hts_open"))("-", "r")
     if not source:
         return "it cannot be opened"

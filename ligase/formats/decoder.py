@@ -6,22 +6,19 @@ decoder.py FORMAT THREADS [REFERENCE]
 import os
 import signal
 import sys
-from pathlib import Path
 
 
 def main(format: str, threads: str, reference: str = "") -> None:
     # Die at once with the parent's pipe, or at its Ctrl-C: Python's handlers would wait for htslib to return.
     for number in (signal.SIGPIPE, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)
-    import pysam
-
-    pysam.set_verbosity(3)
     if refusal := _variants(int(threads)) if format == "bcf" else _alignments(int(threads), reference):
         sys.exit(f"htslib refused: {refusal}")
 
 
 def _alignments(threads: int, reference: str) -> str | None:
-    sys.path.insert(0, str(Path(__file__).parents[2]))  # the parent's Ligase, however that was found
+    # The parent's Ligase, however that was found.
+    sys.path.insert(0, os.path.normpath(os.path.join(__file__, os.pardir, os.pardir, os.pardir)))
     from ligase._fast.htslib import copy_alignments
 
     return copy_alignments(threads, os.fsencode(reference))
@@ -31,6 +28,7 @@ def _variants(threads: int) -> str | None:
     import pysam.bcftools
     import pysam.utils
 
+    pysam.set_verbosity(3)
     # In stored BGZF blocks: plain text would be written 4 KB at a time.
     options = ["--no-version", "-Oz0", "-o", "-", *(["--threads", str(threads)] if threads > 1 else [])]
     try:
