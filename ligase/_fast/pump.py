@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ligase._fast.blocks import uninitialised
 from ligase._fast.crew import Crew
-from ligase._fast.records import SIZE_LIMIT, Batch
+from ligase._fast.records import OVER_LIMIT, SIZE_LIMIT, Batch
 from ligase._fast.source import Malformed, Source
 
 PIECE = 2 << 20
@@ -111,7 +111,7 @@ def _fold(feed: Feed, batch: Batch, before: int, last: bool, fault: str | None =
     if batch.fault:
         fault = f"{feed.unit} {before + batch.places:,}: {batch.fault}"
     elif too_long:
-        fault = f"{feed.unit} {before + batch.places + 1:,}: its size is over the limit of 512 MiB"
+        fault = f"{feed.unit} {before + batch.places + 1:,}: its size {OVER_LIMIT}"
     if fault:
         raise Malformed(feed.label + fault)
     feed.fold(batch, before)

@@ -5,6 +5,9 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 SIZE_LIMIT: int
 """The most bytes that one record, or one header, may hold."""
 
+OVER_LIMIT: str
+"""What a message says of something larger."""
+
 BARE_CR: str
 """The fault of a file whose lines end in CR alone."""
 

@@ -27,6 +27,7 @@ cdef extern from "c/header.h" nogil:
 
 cdef extern from "c/batch.h" nogil:
     const size_t C_SIZE_LIMIT "SIZE_LIMIT"
+    const char *C_OVER_LIMIT "OVER_LIMIT"
 
     ctypedef struct Buffer:
         uint8_t *data
@@ -105,6 +106,7 @@ cdef extern from "c/survey.h" nogil:
 
 
 SIZE_LIMIT = C_SIZE_LIMIT
+OVER_LIMIT = C_OVER_LIMIT.decode()
 BARE_CR = C_BARE_CR.decode()
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
 
-from ligase._fast.records import SIZE_LIMIT
+from ligase._fast.records import OVER_LIMIT, SIZE_LIMIT
 from ligase._fast.source import Malformed, Source
 from ligase.formats.digest import Field, text
 from ligase.formats.facts import Contig, Facts
@@ -108,7 +108,7 @@ def read_header(source: Source) -> tuple[list[bytes], bytes]:
 
     def need(size: int) -> None:
         if size > SIZE_LIMIT:
-            raise Malformed("its header is over the limit of 512 MiB")
+            raise Malformed(f"its header {OVER_LIMIT}")
         if not source.hold(size):
             raise Malformed("the file ends inside its header")
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from ligase._fast.pump import Feed, pump
-from ligase._fast.records import BARE_CR, SIZE_LIMIT, Batch, Survey
+from ligase._fast.records import BARE_CR, OVER_LIMIT, SIZE_LIMIT, Batch, Survey
 from ligase._fast.sorter import DEFAULT_MEMORY, DIGEST, Sorter
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.formats.digest import Field, text
@@ -186,7 +186,7 @@ def header_size(source: Source, end: re.Pattern[bytes]) -> int:
     while not (found := end.search(source.held, searched)) and not source.ended:
         searched = max(source.held.rfind(b"\n"), 0)
         if len(source.held) > SIZE_LIMIT:
-            raise Malformed("its header is over the limit of 512 MiB")
+            raise Malformed(f"its header {OVER_LIMIT}")
         source.hold(min(2 * len(source.held), SIZE_LIMIT) + 1)
     return found.end() if found else len(source.held)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ligase._fast.codons import Counter
-from ligase._fast.records import SIZE_LIMIT
+from ligase._fast.records import OVER_LIMIT, SIZE_LIMIT
 from ligase._fast.source import BLOCK, Malformed, Source
 from ligase.errors import InputError
 from ligase.formats.bam import read_dictionary
@@ -107,4 +107,4 @@ def _feed(source: Source, counters: Sequence[Counter]) -> None:
         if source.held and source.ended:
             raise Malformed("it ends inside a record")
         if int.from_bytes(source.held[:4], "little") > SIZE_LIMIT:
-            raise Malformed("a record's size is over the limit of 512 MiB")
+            raise Malformed(f"a record's size {OVER_LIMIT}")

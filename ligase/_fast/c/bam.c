@@ -123,7 +123,7 @@ const char *bam_kernel(Batch *batch, Text input) {
         if (size < FIXED)
             return "its size is less than any record's";
         if (size > SIZE_LIMIT)
-            return "its size is over the limit of 512 MiB";
+            return "its size " OVER_LIMIT;
         if (4 + size > input.size)
             return "the file ends inside it";
         for (size_t ahead = 0; ahead < 6; ahead++)

@@ -16,6 +16,7 @@
 
 /* The most that one record, or one header, may hold. A whole chromosome aligned as one read takes about 375 MB. */
 #define SIZE_LIMIT ((size_t)512 << 20)
+#define OVER_LIMIT "is over the limit of 512 MiB"
 
 typedef struct {
     uint8_t *data;
