@@ -103,6 +103,7 @@ def test_a_command_follows_the_values_and_the_helpers_that_it_is_made_from(cell)
     [
         ("lg.table('in.txt')", "a,b\n1,2\n", "a,b\n1,3\n"),
         ("lg.entity_set('in.txt')", "gene\nTP53\n", "gene\nMYC\n"),
+        ("lg.intervals('in.txt').split(2)[0]", "c\t0\t5\nc\t10\t15\n", "c\t0\t6\nc\t10\t15\n"),
         ("lg.sample_sheet('in.txt')[0]", "sample,fastq_1\ns,reads/a.fastq\n", "sample,fastq_1\ns,reads/b.fastq\n"),
     ],
 )
