@@ -162,6 +162,7 @@ def _intact(kept: Path) -> bool:
 
 
 def json(path: PathLike) -> Json:
+    """A JSON file, which must parse. It is known by its bytes."""
     from ligase.formats.lines import opened
 
     dataset = load(Json, path)
