@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from ligase.check import molecules, references
 from ligase.check.blame import Join, called
-from ligase.check.problems import Problem, Side, counted
+from ligase.check.problems import Problem, Side
 from ligase.check.rules import conversion, on_purpose, undeclared
 from ligase.dimensions import namespaces
 from ligase.dimensions.values import GENE_LISTS, LISTS, abridge
@@ -26,6 +26,7 @@ from ligase.graph.profiles import LABELS, value_of
 from ligase.graph.propagation import Input, related
 from ligase.kinds.lists import target_column, which_column
 from ligase.notes import Note
+from ligase.units import counted
 
 # The title of a mismatch, and what would come of it.
 _WORDING = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ligase.errors import LigaseError
-from ligase.units import counted as counted
+from ligase.units import counted
 
 _WIDTH = 116
 

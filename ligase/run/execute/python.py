@@ -26,9 +26,9 @@ from ligase.fetch import journal, secrets
 from ligase.notes import Note
 from ligase.run.execute.attempt import Attempt, Failed
 from ligase.run.execute.folder import Folder, write
+from ligase.version import PACKAGE
 
 _LONGEST_SOCKET_FOLDER = 70  # a socket's whole path has about 104 bytes
-_ENGINE = os.path.dirname(notes.__file__)
 _SYSTEM = ("/dev", "/proc", "/sys", "/usr", "/etc", "/lib", "/bin", "~/.cache", "~/.config", "~/.local")
 
 
@@ -104,7 +104,7 @@ def _call(work: Callable[[], object], fence: Fence) -> dict[str, Any]:
     except BaseException as error:
         fence.lower()
         shown = traceback.TracebackException.from_exception(error)
-        shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_ENGINE + os.sep)]
+        shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(PACKAGE)]
         with suppress(ValueError):
             sys.stdout.flush()
         os.write(2, secrets.scrub("".join(shown.format())).encode(errors="backslashreplace"))
@@ -150,7 +150,7 @@ class Fence:
     def __init__(self, project: str, work: str, allowed: Iterable[str]) -> None:
         self.refusal: str | None = None
         self._project, self._work = project, work
-        installed = (sys.prefix, sys.base_prefix, _ENGINE, *map(os.path.expanduser, _SYSTEM))
+        installed = (sys.prefix, sys.base_prefix, PACKAGE.rstrip(os.sep), *map(os.path.expanduser, _SYSTEM))
         self._allowed = {*allowed, *(folder for folder in installed if not _within(project, folder))}
         self._raised = True
 
