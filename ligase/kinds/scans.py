@@ -11,11 +11,13 @@ import atexit
 import json
 import os
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from blake3 import blake3
 
@@ -33,10 +35,12 @@ counts: Counter[str] = Counter()
 """How many datasets this process has `hashed`, and how many of those it has also `canonicalised`."""
 
 _ROW_VERSION = 2
-_caches: dict[Path, Cache] = {}
+_caches: WeakValueDictionary[Path, Cache] = WeakValueDictionary()
+_latest: deque[Cache] = deque(maxlen=8)
+"""These stay open with no run or report to hold them. A script may use more caches than it has descriptors."""
 _inherited: list[Cache] = []
 _opening = threading.Lock()
-_seen: dict[tuple[object, ...], Seen] = {}
+_seen: WeakKeyDictionary[Cache, dict[tuple[object, ...], Seen]] = WeakKeyDictionary()
 
 
 class Seen(NamedTuple):
@@ -60,6 +64,10 @@ def cache_at(folder: Path, *, afresh: bool = False) -> Cache:
                     raise
                 cache = _versioned(Cache(None))
             _caches[folder] = cache
+            if len(_latest) == _latest.maxlen:
+                with suppress(StoreError):  # all that it holds back is what was noticed in passing
+                    _latest[0].flush()
+            _latest.append(cache)
         return cache
 
 
@@ -138,7 +146,7 @@ def read(
         for path, stamp, raw in zip(paths, taken, scan.raw, strict=True) if settled else ():
             cache.put("files", os.path.abspath(path), f"{stamp.text} {raw}")
         if settled:
-            _seen[cache, kind, format, taken, *paths] = Seen(scan, taken)
+            _seen.setdefault(cache, {})[kind, format, taken, *paths] = Seen(scan, taken)
     return Seen(scan, taken)
 
 
@@ -223,9 +231,9 @@ def _dictionary(cache: Cache, name: str) -> str:
 
 def _recall(paths: Sequence[PathLike], kind: str, format: str | None, taken: tuple[Stamp, ...]) -> Seen | None:
     cache = _cache()
-    identity = (cache, kind, format, taken, *paths)
-    if identity in _seen:
-        return _seen[identity]
+    seen, identity = _seen.setdefault(cache, {}), (kind, format, taken, *paths)
+    if identity in seen:
+        return seen[identity]
     raws = []
     for path, stamp in zip(paths, taken, strict=True):
         text, _, raw = (cache.get("files", os.path.abspath(path)) or "").partition(" ")
@@ -233,7 +241,7 @@ def _recall(paths: Sequence[PathLike], kind: str, format: str | None, taken: tup
             return None
         raws.append(raw)
     scan = _stored(cache, _reading(paths, kind, format), raws)
-    return _seen.setdefault(identity, Seen(scan, taken)) if scan else None
+    return seen.setdefault(identity, Seen(scan, taken)) if scan else None
 
 
 def _stored(cache: Cache, reading: str, raws: Sequence[str]) -> Scan | None:
@@ -273,8 +281,9 @@ def _disown() -> None:
     # SQLite forbids using, or closing, a connection across a fork.
     global _opening
     _opening = threading.Lock()
-    _inherited.extend(_caches.values())
+    _inherited.extend([*_caches.values(), *_latest])
     _caches.clear()
+    _latest.clear()
 
 
 os.register_at_fork(after_in_child=_disown)

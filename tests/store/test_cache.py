@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 
@@ -39,6 +40,17 @@ def test_new_hashing_rules_drop_digests_and_steps(project, monkeypatch):
     scans._caches.clear()
     report = project.run()
     assert (len(report.ran), report.canonicalised) == (7, 3)
+
+
+def test_a_script_may_go_through_any_number_of_caches(project):
+    def held_after(caches):
+        for number in caches:
+            assert project.run(cache=f"cache{number}").ok
+        gc.collect()
+        return len(os.listdir("/dev/fd"))
+
+    project.shell("cat {x} > {out}")
+    assert held_after(range(10)) >= held_after(range(10, 15))
 
 
 def test_a_same_size_edit_under_the_old_mtime_is_seen_at_once(project):
