@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ligase as lg
-from tests.check.files import text
+from tests.check.files import project, text  # noqa: F401
 
 SPAN = st.tuples(st.sampled_from("21"), st.integers(0, 40), st.integers(0, 9))
 
