@@ -72,7 +72,35 @@ def _split(path, separator):
 
 _LOADING = _python("import pipeline")
 _GENES = "lg.entity_set('genes.csv', column='gene')"
+_RANKING = "lg.ranked_list('genes.csv', column='gene')"
+_READS, _GENOME = "lg.reads('all.fq.gz', organism='Danio rerio')", "lg.reference('genome.fa', organism='Danio rerio')"
+_ALIGNED, _CALLS, _PEAKS = "lg.alignment('aln.bam')", "lg.variants('calls.vcf.gz')", "lg.intervals('peaks.bed')"
 _MAPPING = "lg.entity_set('mapping.tsv', column='Gene stable ID')"
+_LIBRARY = {
+    "fastp": (_READS, "fastp -i all.fq.gz -o trimmed.fq.gz"),
+    "seqtk_sample": (f"{_READS}, fraction=0.1", "seqtk sample all.fq.gz 0.1 | gzip"),
+    "minimap2": (f"{_READS}, {_GENOME}, preset='sr'", "minimap2 -ax sr genome.fa all.fq.gz | samtools sort"),
+    "bwa_index": (_GENOME, "bwa index -p index genome.fa"),
+    "bwa_mem": (
+        f"{_READS}, {_GENOME}, lg.steps.bwa_index({_GENOME})",
+        "bwa index -p index genome.fa && bwa mem -t 4 index all.fq.gz | samtools sort",
+    ),
+    "samtools_sort": (_ALIGNED, "samtools sort -@ 4 aln.bam"),
+    "samtools_merge": (f"[{_ALIGNED}]", "samtools merge -@ 4 -o - aln.bam"),
+    "samtools_markdup": (
+        _ALIGNED,
+        "samtools collate -Ou aln.bam | samtools fixmate -mu - - | samtools sort -u | samtools markdup - -",
+    ),
+    "bcftools_call": (f"{_ALIGNED}, {_GENOME}", "bcftools mpileup -Ou -f genome.fa aln.bam | bcftools call -mv -Oz"),
+    "bcftools_filter": (_CALLS, "bcftools filter -e 'QUAL<20' -Oz calls.vcf.gz"),
+    "bcftools_concat": (f"[{_CALLS}]", "bcftools concat -Oz calls.vcf.gz"),
+    "bedtools_intersect": (f"{_PEAKS}, {_PEAKS}", "bedtools intersect -a peaks.bed -b peaks.bed"),
+    "bedtools_intersect_variants": (
+        f"{_CALLS}, {_PEAKS}",
+        "bedtools intersect -u -a calls.vcf.gz -b peaks.bed | bgzip",
+    ),
+}
+"""A library step's arguments, and its tools alone."""
 
 CASES = {
     "ligase --help": ("ligase --help", _python("pass")),
@@ -106,18 +134,34 @@ CASES = {
     "ligase inspect, list": ("ligase inspect genes.csv", _split("genes.csv", ",")),
     "lg.sample_sheet": (_library("lg.sample_sheet('samples.csv')"), None),
     "lg.samples": (_library("lg.samples('reads/*.fq.gz', paired=True)"), None),
+    "lg.reads, lg.file": (_library("lg.reads('all.fq.gz'); lg.file('aln.sam')"), None),
+    "lg.json": (_library("lg.json('graph.json').value"), _python("import json; json.load(open('graph.json'))")),
     "lg.reference": (_library("lg.reference('genome.fa').contigs"), "samtools dict genome.fa"),
     "lg.alignment, lg.variants": (_library("lg.alignment('aln.bam'); lg.variants('calls.vcf.gz')"), None),
     "lg.intervals, split": (_library("lg.intervals('peaks.bed').split(50)"), "bedtools sort -i peaks.bed"),
     "lg.table": (_library("lg.table('genes.csv')"), _split("genes.csv", ",")),
     "lg.entity_set": (_library(_GENES), _split("genes.csv", ",")),
     "lg.molecule_set": (_library("lg.molecule_set('compounds.tsv')"), _split("compounds.tsv", "\t")),
+    "lg.ranked_list": (_library(_RANKING), _split("genes.csv", ",")),
+    "lg.molecule_ranking": (_library("lg.molecule_ranking('compounds.tsv')"), _split("compounds.tsv", "\t")),
     "lg.knowledge_graph": (
         _library("lg.knowledge_graph('graph.json')"),
         _python("import json; json.load(open('graph.json'))"),
     ),
     "lg.directory, lg.hash": (_library("lg.directory('reads'); lg.hash('reads')"), "find reads -type f | xargs b2sum"),
     "lg.map_identifiers": (_step(f"lg.map_identifiers({_GENES}, {_MAPPING}, to='Entrez gene')"), None),
+    **{
+        f"lg.{name}": (_step(f"lg.{name}({_RANKING}, {_MAPPING}, to='Entrez gene')"), None)
+        for name in ("map_ranked_identifiers", "fan_out_ranked_identifiers")
+    },
+    "lg.rename_contigs, FASTA": (
+        _step(f"lg.rename_contigs({_GENOME}, to={{'contig0': 'x'}})"),
+        "sed s/g0$/x/ genome.fa",
+    ),
+    "lg.rename_contigs, BCF": (
+        _step("lg.rename_contigs(lg.variants('calls.bcf'), to={'contig0': 'first'})"),
+        "bcftools annotate --rename-chrs names.txt -Oz calls.bcf",
+    ),
     "lg.rename_contigs, VCF": (
         _step("lg.rename_contigs(lg.variants('calls.vcf.gz'), to={'contig0': 'first'})"),
         "bcftools annotate --rename-chrs names.txt -Oz calls.vcf.gz",
@@ -138,6 +182,8 @@ CASES = {
         _step("lg.liftover(lg.variants('calls.vcf.gz'), lg.file('same.chain'), to=lg.reference('genome.fa'))"),
         "bcftools sort -Oz calls.vcf.gz",
     ),
+    **{f"lg.steps.{name}": (_step(f"lg.steps.{name}({given})"), tool) for name, (given, tool) in _LIBRARY.items()},
+    "lg.replay": (_library("lg.replay('bundle')"), _python("pass")),
     "lg.hivdb.score": (_library("lg.hivdb.score(['RT:M184V', 'RT:K103N', 'PR:L90M'])"), _python("pass")),
     "ligase demo": ("ligase demo", None),
 }
@@ -182,6 +228,7 @@ def _write_genomic(folder, contigs, dice, length=20_000):
         "other.vcf": vcf[:-3],
         "peaks.bed": (f"{name}\t{at}\t{at + 20}\tpeak{at}\t0\t+" for name, at in places),
         "aln.sam": [
+            "@HD\tVN:1.6\tSO:coordinate",
             *(f"@SQ\tSN:{name}\tLN:{length}" for name in genome),
             *(
                 f"r{n}\t0\t{name}\t{at + 1}\t60\t75M\t*\t0\t0\t{genome[name][at : at + 75]}\t*\tNM:i:0"
@@ -196,7 +243,13 @@ def _write_genomic(folder, contigs, dice, length=20_000):
     }
     for name, lines in texts.items():
         (folder / name).write_text("\n".join(lines) + "\n")
-    subprocess.run("bgzip calls.vcf && samtools view -o aln.bam aln.sam", shell=True, cwd=folder, check=True)
+    for command in (
+        "bgzip calls.vcf",
+        "bcftools view -o calls.bcf calls.vcf.gz",
+        "samtools view -o aln.bam aln.sam",
+        "samtools fastq -0 all.fq.gz aln.bam",
+    ):
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
 
 
 def _write_lists(folder, rows, dice):
