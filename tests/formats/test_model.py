@@ -24,6 +24,19 @@ def test_bam(scanned, reads, header, block):
     assert digests(scanned("Alignment", making.bgzf(data, block))) == model.bam(data)
 
 
+@pytest.mark.parametrize("count", [1, 4, 32, 33])
+def test_bam_records_whose_tags_are_nearly_those_of_the_one_before(scanned, count):
+    dice = random.Random(count)
+    values = [b"C\1", b"Ax", b"s\xff\xff", b"S\0\1", b"I\7\0\0\0", b"Z\0", b"Z" + b"x" * 40 + b"\0", b"Bc\1\0\0\0\5"]
+    tags, reads = [b"X%cC\0" % dice.choice(b"ABCDEFGH") for _ in range(count)], []
+    for _ in range(500):
+        at = dice.randrange(count)
+        tags[at] = dice.choice([tags[at], tags[at][:2] + dice.choice(values), dice.choice(tags)[:2] + tags[at][2:]])
+        reads.append(making.Read(tags=tuple(dice.choice([tags] * 8 + [tags[:-1], tags + tags[:1]]))))
+    data = making.bam(reads)
+    assert digests(scanned("Alignment", making.bgzf(data))) == model.bam(data)
+
+
 @given(
     st.lists(making.variants() | st.just([]), max_size=12),
     making.vcf_headers,
