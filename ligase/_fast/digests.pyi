@@ -8,9 +8,15 @@ class Deck:
     def __init__(self, size: int, byte: int) -> None: ...
     def deal(self, digests: ReadableBuffer) -> int:
         """Deal until the deck is full, and return the bytes dealt."""
+    def warm(self) -> None:
+        """Take the page faults for the next few megabytes. Any thread may, even while another deals."""
+
     def size(self, bucket: int) -> int: ...
     def gather(self, bucket: int, most: int) -> Iterator[bytes]:
         """A bucket's digests, in parts of at most so many bytes."""
+    def gather_into(self, bucket: int, room: WriteableBuffer) -> int:
+        """Copy a bucket into room that holds it. Returns its size."""
+
     def clear(self) -> None: ...
 
 def sort(digests: ReadableBuffer, out: WriteableBuffer, byte: int = 0) -> None:

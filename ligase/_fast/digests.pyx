@@ -23,15 +23,21 @@ cdef extern from "c/digests.h" nogil:
         uint8_t *end[256]
 
     size_t deck_deal(CDeck *, Text)
+    void deck_warm(const CDeck *, size_t, size_t)
     size_t deck_gather(const CDeck *, uint8_t, size_t *, uint8_t *, size_t)
     bint sort_digests(Text, unsigned, uint8_t *)
     void subtract_digests(Text *, uint8_t **)
     bint has_digest(Text, const uint8_t *)
 
 
+cdef enum:
+    STRIDE = 256  # pages: a multiple of any system's page size
+
+
 cdef class Deck:
     cdef CDeck deck
     cdef uint8_t[::1] memory
+    cdef size_t warmed
 
     def __cinit__(self, size_t size, unsigned byte):
         if byte >= DIGEST or size < PAGE:
@@ -50,6 +56,13 @@ cdef class Deck:
             dealt = deck_deal(&self.deck, text_of(digests))
         return dealt
 
+    def warm(self):
+        cdef size_t start = self.warmed, end = min((self.deck.used // STRIDE + 4) * STRIDE, self.deck.pages)
+        if end > start:
+            self.warmed = end
+            with nogil:
+                deck_warm(&self.deck, start, end)
+
     def size(self, uint8_t bucket):
         cdef size_t page = 0
         return deck_gather(&self.deck, bucket, &page, NULL, SIZE_MAX)
@@ -63,6 +76,12 @@ cdef class Deck:
             with nogil:
                 deck_gather(&self.deck, bucket, &page, out, size)
             yield part
+
+    def gather_into(self, uint8_t bucket, uint8_t[::1] room):
+        cdef size_t page = 0, size
+        with nogil:
+            size = deck_gather(&self.deck, bucket, &page, <uint8_t *>text_of(room).at, room.shape[0])
+        return size
 
     def clear(self):
         self.deck.used = 0

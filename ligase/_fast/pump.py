@@ -119,8 +119,8 @@ def _fold(feed: Feed, batch: Batch, before: int, last: bool, fault: str | None =
         feed.finish()
 
 
-def pump(feeds: Sequence[Feed], jobs: int) -> None:
-    """Read the feeds to their ends, side by side."""
+def pump(feeds: Sequence[Feed], jobs: int, between: Callable[[], object] = bool) -> None:
+    """Read the feeds to their ends, side by side. A thread calls `between` after each piece, holding no lock."""
     if all(feed.source.ended for feed in feeds):  # small files are read whole with their headers, and are many
         for feed in feeds:
             batch = feed.new_batch()
@@ -137,6 +137,7 @@ def pump(feeds: Sequence[Feed], jobs: int) -> None:
             unfinished.sort(key=lambda run: (run.records > most, run.taking.locked(), run.records))
         for run in unfinished[:1]:
             run.advance()
+            between()
         return bool(unfinished)
 
     crew.run(work)

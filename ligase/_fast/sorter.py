@@ -54,6 +54,11 @@ class Sorter:
         while rest := rest[self._decks[-1].deal(rest) :]:
             self._turn_over()
 
+    def warm(self) -> None:
+        """Get memory ready for `add`, which is serial and would spend most of its time on that. For any thread."""
+        for deck in self._decks[-1:]:
+            deck.warm()
+
     def drain(self, consume: Callable[[memoryview], object]) -> None:
         """Hand over all the digests in order, a part at a time. A part's memory is reused after its call."""
         if not self._decks:
@@ -107,9 +112,11 @@ class Sorter:
                 self._spill.append(data)
         deck.clear()
 
+    def _read_back(self, bucket: int) -> Iterator[bytes]:
+        return (self._spill.read(offset, size) for offset, size in self._spilled.get(bucket, ()))
+
     def _parts(self, bucket: int) -> Iterator[bytes]:
-        for offset, size in self._spilled.get(bucket, ()):
-            yield self._spill.read(offset, size)
+        yield from self._read_back(bucket)
         for deck in self._decks:
             yield from deck.gather(bucket, _PART)
 
@@ -119,8 +126,10 @@ class Sorter:
         if size > max(self._memory // 12 // self._jobs, _FEW):
             return partial(self._deal_again, bucket, consume)
         gathered, ordered, at = self._room(size), self._room(size), 0
-        for part in self._parts(bucket):
+        for part in self._read_back(bucket):
             gathered[at : (at := at + len(part))] = part
+        for deck in self._decks:
+            at += deck.gather_into(bucket, gathered[at:])
         digests.sort(gathered[:size], ordered[:size], self._byte + 1)
         self._spare.append(gathered)
 

@@ -1,6 +1,7 @@
 #include "digests.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "text.h"
 
@@ -34,6 +35,13 @@ size_t deck_deal(Deck *deck, Text digests) {
         deck->next[bucket] += DIGEST;
     }
     return at;
+}
+
+void deck_warm(const Deck *deck, size_t from, size_t to) {
+#ifdef __linux__
+    enum { POPULATE_WRITE = 23 }; /* from Linux 5.14, which is newer than the headers that wheels are built with */
+    madvise(deck->arena + PAGE * from, PAGE * (to - from), POPULATE_WRITE);
+#endif
 }
 
 size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out, size_t room) {

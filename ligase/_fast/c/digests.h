@@ -18,6 +18,9 @@ typedef struct {
 /* Deal until the arena is full. Returns the bytes dealt. */
 size_t deck_deal(Deck *deck, Text digests);
 
+/* Have the system back these pages with memory now, if it can. It changes no byte, so another thread may be dealing. */
+void deck_warm(const Deck *deck, size_t from, size_t to);
+
 /* Copy out up to `room` bytes of a bucket, or with no `out` only measure them, from `*page` on, which advances. */
 size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out, size_t room);
 
