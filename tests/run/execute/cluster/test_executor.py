@@ -13,6 +13,15 @@ from tests.projects import soon
 from tests.servers import free_ports
 
 SAYS_WORKER = "$(printenv WOR''KER)"  # spelt so that no key holds it
+# Once it has connected, a client that loses its scheduler does not spend ten seconds looking for it.
+IMPATIENT = """
+from ligase.run.execute.cluster import line
+def connect(cluster, connect=line._connect):
+    client, is_ours = connect(cluster)
+    client._timeout = 0.5
+    return client, is_ours
+line._connect = connect
+"""
 
 
 def unkeyed(path):
@@ -151,7 +160,8 @@ def test_a_lost_scheduler_ends_the_run_and_its_steps(project, tmp_path):
     with cluster_in(tmp_path) as cluster:
         cluster.add("one")
         cluster.ready().client.write_scheduler_file(str(project / "dask.json"))
-        run = project.shell(hangs_once(tmp_path) + "; echo > {out}").start("run", "--dask", "dask.json")
+        project.shell(hangs_once(tmp_path) + "; echo > {out}").edit("pipeline.py", "pipe =", IMPATIENT + "pipe =")
+        run = project.start("run", "--dask", "dask.json")
         _, pids = began(tmp_path)
         cluster.scheduler.close()
         said = run.communicate(timeout=100)[1]
