@@ -23,12 +23,18 @@ SUFFIX = ".credentials"
 _NAME = re.compile(
     r"((api|access|account|app|licen[cs]e|private|secret)_?key|token|secret|passw(or)?d|passphrase|_pass|_pwd)$", re.I
 )
-_NO_PASSWORD = re.compile(r"(fastq|fast5|pod5|bam|qc|filter|first|second|two)_pass$", re.I)
+_LOOK_ALIKE = re.compile(  # a sequencer's folders, an aligner's passes, a language model's tokens
+    r"(^|_)((fastq|fast5|pod5|bam|qc|filter|first|second|two)_pass|(pad|bos|eos|unk|mask|sep|cls|special)_token)$", re.I
+)
+
+
+def of_environment() -> dict[str, str]:
+    return named((name, os.environ[name]) for name in filter(_is_credential, os.environ))
 
 
 def named(parameters: Iterable[tuple[str, str]]) -> dict[str, str]:
     """The values that their names give away, as a command or Python may quote them, each with its name."""
-    found = {os.environ[name]: name for name in filter(_is_credential, os.environ)}
+    found: dict[str, str] = {}
     for name, value in parameters:
         found |= {value: name} if _is_credential(name) else secrets.embedded(value)
     return _quoted({value: name for value, name in found.items() if len(value) >= secrets.DISTINCT})
@@ -36,7 +42,7 @@ def named(parameters: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def within(told: object, parameters: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Those that this process knows of, and that are somewhere in `told`."""
-    if not (known := _quoted(secrets.known()) | named(parameters)):
+    if not (known := _quoted(secrets.known()) | of_environment() | named(parameters)):
         return {}
     text = json.dumps(told)
     return {value: name for value, name in known.items() if any(each in text for each in secrets.spellings(value))}
@@ -54,7 +60,7 @@ def noted(cache: Cache, key: str) -> dict[str, str]:
 
 @cache
 def _is_credential(name: str) -> bool:
-    return bool(_NAME.search(name)) and not _NO_PASSWORD.search(name)
+    return bool(_NAME.search(name)) and not _LOOK_ALIKE.search(name)
 
 
 def _quoted(names: dict[str, str]) -> dict[str, str]:

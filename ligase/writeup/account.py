@@ -123,9 +123,9 @@ def without_secrets(code: bytes) -> bytes:
     return secrets.scrub_code(code.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def _scrubbed(made: Made) -> Made:
+def _scrubbed(made: Made, of_environment: dict[str, str]) -> Made:
     """The key that a query was given may have been given to a step too, and so may one from the environment."""
-    record, named = made.produced, credentials.named(made.parameters)
+    record, named = made.produced, of_environment | credentials.named(made.parameters)
     template, command = (text and secrets.scrub(text, named) for text in (record.template, record.command))
     parameters = tuple((name, secrets.scrub_code(value, named)) for name, value in made.parameters)
     if (template, command, parameters) == (record.template, record.command, made.parameters):
@@ -140,7 +140,8 @@ def gather(graph: Graph, pipeline: str, report: RunReport, project: Path, cache:
         records = provenance.find([run.key for run in report.steps if run.key])
         sources = provenance.sources({made.produced.source for made in records.values()})
     sources = {digest: secrets.scrub_code(text) for digest, text in sources.items()}
-    records = {name: _scrubbed(made) for name, made in records.items()}
+    of_environment = credentials.of_environment()
+    records = {name: _scrubbed(made, of_environment) for name, made in records.items()}
     calls = {node: Call(node, run, records.get((run.key, run.canonical))) for node, run in runs}
     return Account(graph, project, pipeline, report, calls, sources, cache)
 
