@@ -26,6 +26,7 @@ from ligase.run.execute.attempt import Attempt, Outcome
 from ligase.run.execute.local import LocalExecutor
 from ligase.run.keys import Preparer, Task
 from ligase.run.layout import Layout, shown
+from ligase.run.plan import adopt_current
 from ligase.run.report import StepsFailed, subject, tail
 from ligase.run.request import Request
 from ligase.run.resolver import Resolver
@@ -146,13 +147,14 @@ def audit(request: Request, workspace: Workspace) -> AuditReport:
     above = {parent for node in needed for parent in flow.parents(node)}
     upstream = request._replace(nodes=[node for node in needed if node in above])
     forced: set[Node] = set()
+    known = _all_cached(request, needed, upstream.nodes, workspace) if upstream.nodes else None
     while True:
-        report = runner.run(upstream._replace(forced=forced), workspace) if upstream.nodes else None
+        report = runner.run(upstream._replace(forced=forced), workspace) if upstream.nodes and not known else None
         with ExitStack() as stack:
             scratch = stack.enter_context(closing(Scratch(workspace.folder)))
             workspace.pins = scratch.pins
             stack.callback(setattr, workspace, "pins", None)
-            known = _resolve(request, needed, above, workspace)
+            known = known or _resolve(request, needed, above, workspace)
             if report and any(map(known.is_blocked, targets)):
                 raise StepsFailed(report, "nothing was audited")
             for node in targets if workspace.shared else ():
@@ -165,6 +167,7 @@ def audit(request: Request, workspace: Workspace) -> AuditReport:
                 calls = list(_Auditor(request, workspace, known, scratch, stack).of(targets))
                 worst = max((call.verdict for call in calls), key=VERDICTS.index)
                 return AuditReport(calls[0].step, worst, calls, _remote(request, needed))
+        known = None
 
 
 def _remote(request: Request, needed: Sequence[Node]) -> list[RemoteInput]:
@@ -173,6 +176,15 @@ def _remote(request: Request, needed: Sequence[Node]) -> list[RemoteInput]:
         RemoteInput(each.locator, _REMOTE[each.outcome][0], each.digest, each.retrieved)
         for each in journal.behind(inputs, request.graph.remote)
     ]
+
+
+def _all_cached(request: Request, needed: Sequence[Node], upstream: Sequence[Node], at: Workspace) -> Resolver | None:
+    """What is known, if no step above has to run: a run would only key them all a second time."""
+    known = Resolver(at, request.graph, needed, Preparer(at.project, at.folder, at, request.jobs))
+    if len(adopt_current(upstream, known, at)) < len(upstream):
+        return None
+    inputs = (parent for node in request.nodes for parent in flow.parents(node) if isinstance(parent, Dataset))
+    return known if all(each in known.values or known.recall(each) for each in inputs) else None
 
 
 def _resolve(request: Request, needed: Sequence[Node], above: Collection[flow.Vertex], at: Workspace) -> Resolver:

@@ -21,6 +21,24 @@ def test_a_step_that_repeats_is_deterministic_and_nothing_is_kept(project):
     assert len(ran) == 3 and f"canonical form              {ran[0].canonical[:12]}" in str(report)
 
 
+def test_what_is_cached_is_not_run_through_again_but_an_edited_input_is(project):
+    project.write("x.txt", "x")
+    pipe = project.pipeline("""
+        @lg.step
+        def above(x: File) -> File:
+            return lg.sh("cat {x} {x} > {out}")
+        @lg.step
+        def work(x: File) -> File:
+            return lg.sh("cat {x} > {out}")
+        pipe = lg.Pipeline([work(above(lg.file("x.txt")))])
+    """).load()
+    ran = project.run().ran[-1]
+    assert pipe.audit("work").calls[0].canonical[0] == ran.canonical
+    assert project.sql("select count(*) from runs") == [(1,)]
+    project.write("x.txt", "y")
+    assert pipe.audit("work").calls[0].canonical[0] == project.run().ran[-1].canonical != ran.canonical
+
+
 def test_a_tool_that_signs_its_work_is_reproducible(project):
     command = r"printf '@SQ\tSN:c\tLN:9\n@PG\tID:x\tCL:%s\n' $(date +%s) > {out}"
     report = project.shell(command, returns="Alignment").load().audit("work")
