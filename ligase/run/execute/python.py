@@ -36,6 +36,7 @@ def child(attempt: Attempt, folder: Folder, project: str, variables: Mapping[str
     """Do the work, write what came of it to the folder's report, and exit."""
     status = 1
     try:
+        gc.freeze()  # the worker's objects too: to look at one is to copy its page
         # A notebook's streams, or a progress display's, are objects of the engine's process.
         sys.stdout = sys.stderr = open(1, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
         for name in os.environ.keys() - variables.keys():
