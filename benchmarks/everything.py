@@ -80,8 +80,7 @@ _LIBRARY = {
     "fastp": (_READS, "fastp -i all.fq.gz -o trimmed.fq.gz"),
     "seqtk_sample": (f"{_READS}, fraction=0.1", "seqtk sample all.fq.gz 0.1 | gzip"),
     "minimap2": (f"{_READS}, {_GENOME}, preset='sr'", "minimap2 -ax sr genome.fa all.fq.gz | samtools sort"),
-    "bwa_index": (_GENOME, "bwa index -p index genome.fa"),
-    "bwa_mem": (
+    "bwa_mem": (  # with bwa_index
         f"{_READS}, {_GENOME}, lg.steps.bwa_index({_GENOME})",
         "bwa index -p index genome.fa && bwa mem -t 4 index all.fq.gz | samtools sort",
     ),

@@ -1,5 +1,7 @@
-def exact(line: bytes, record: bytes) -> bytes:
-    """The line, with each float in as many digits as it takes to be read back unchanged.
+from collections.abc import Callable
 
-    `record` starts with its two sizes. Raises `ValueError` if the line does not have the record's fields.
+def exact(lines: list[bytes], read: Callable[[int], bytes], before: int) -> bytes:
+    """The lines, each ended, with each float in as many digits as it takes to be read back unchanged.
+
+    `read` gives their records, after `before` others. Raises `ValueError` if a line does not have its record's fields.
     """

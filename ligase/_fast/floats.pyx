@@ -1,20 +1,23 @@
-"""Gives a BCF record's line the digits that htslib leaves out: it prints six, and a float may need nine.
+"""Gives the lines of a BCF's records the digits that htslib leaves out: it prints six, and a float may need nine.
 
 `c/bcf.c` draws the record. htslib has read it already, but no size in it is taken on trust.
 """
 
 from cpython.conversion cimport PyOS_double_to_string, PyOS_string_to_double
 from cpython.mem cimport PyMem_Free
-from libc.math cimport isfinite
+from libc.math cimport NAN, isfinite
 from libc.stdint cimport uint8_t, uint32_t
+from libc.stdlib cimport strtoul
 from libc.string cimport memcpy
 
-from ligase._fast.text cimport Text, text_of
+from ligase._fast.text cimport Text
 
 cdef enum:
     FLOAT = 5
-    QUAL = 20
-    FIXED = 32
+    SIZES = 8
+    POS = 4
+    QUAL = 12
+    FIXED = 24
 
 
 cdef struct Vector:
@@ -64,17 +67,17 @@ cdef bytes spelt(float value, int digits):
 
 
 cdef bytes restored(bytes printed, const uint8_t *at, size_t count):
-    cdef list items = printed.split(b",") if count > 1 else [printed]
-    cdef float value
-    cdef int digits
     cdef size_t index
-    for index in range(min(count, <size_t>len(items))):
-        memcpy(&value, at + 4 * index, 4)
-        digits = 7
-        while isfinite(value) and digits <= 9 and not says(items[index], value):
-            items[index] = spelt(value, digits)
-            digits += 1
-    return b",".join(items)
+    if count > 1:
+        items = printed.split(b",")
+        return b",".join([restored(items[index], at + 4 * index, 1) for index in range(min(count, <size_t>len(items)))])
+    cdef float value = NAN
+    cdef int digits = 7
+    memcpy(&value, at, 4 * count)
+    while isfinite(value) and digits <= 9 and not says(printed, value):
+        printed = spelt(value, digits)
+        digits += 1
+    return printed
 
 
 cdef list pieces(bytes text, bytes separator, size_t expected):
@@ -84,20 +87,39 @@ cdef list pieces(bytes text, bytes separator, size_t expected):
     return found
 
 
-def exact(bytes line, const uint8_t[::1] record):
-    cdef Text data = text_of(record)
-    cdef const uint8_t *fixed = take(&data, FIXED)
-    cdef Text site = Text(NULL, unsigned_at(fixed, 4) - (FIXED - 8))
-    site.at = take(&data, site.size)
-    cdef size_t entries = unsigned_at(fixed + 24, 2), samples = unsigned_at(fixed + 28, 3), fields = fixed[31]
+def exact(list lines, read, size_t before):
+    cdef list whole = []
+    cdef bytes sizes, record
+    cdef const uint8_t *at
+    for line in lines:
+        before += 1
+        try:
+            if len(sizes := read(SIZES)) < SIZES:
+                raise ValueError("it is cut short")
+            at = sizes
+            record = read(unsigned_at(at, 4) + unsigned_at(at + 4, 4))
+            whole.append(exact_line(line, Text(record, len(record)), unsigned_at(at, 4)))
+        except ValueError as fault:
+            raise ValueError(f"in record {before:,}, {fault}") from None
+    whole.append(b"")
+    return b"\n".join(whole)
+
+
+cdef bytes exact_line(bytes line, Text data, size_t shared):
+    cdef Text site = Text(take(&data, shared), shared)
+    cdef const uint8_t *fixed = take(&site, FIXED)
+    cdef size_t entries = unsigned_at(fixed + 16, 2), samples = unsigned_at(fixed + 20, 3), fields = fixed[23]
     cdef size_t index, sample
     cdef list cells = line.split(b"\t", 9), parts = None
     cdef Vector vector
     cdef Vector[256] vectors
     cdef bint has_floats = False
 
+    cdef uint32_t position = unsigned_at(fixed + POS, 4) + 1
+    if len(cells) < (10 if samples else 8) or strtoul(cells[1], NULL, 10) != position:
+        raise ValueError("or the one before, a value holds a tab or a line break")
     cells[5] = restored(cells[5], fixed + QUAL, 1)
-    for _ in range(unsigned_at(fixed + 26, 2) + 2):  # the ID, the alleles and FILTER
+    for _ in range(unsigned_at(fixed + 18, 2) + 2):  # the ID, the alleles and FILTER
         take_vector(&site, 1)
     for index in range(entries):
         take_vector(&site, 1)

@@ -40,14 +40,14 @@ def read(path: Path) -> Iterator[str]:
 
 def passages(path: Path) -> Iterator[str]:
     """As `read`, but many lines at a time, each ending in LF."""
-    if sniff(path).format == "bcf":
-        from ligase.formats.bcf import printed
-
-        with opened(path) as file:
-            yield from joined(printed(path, file))
-        return
     with opened(path) as file:
-        while data := file.read(_PASSAGE) + file.readline():
+        if sniff(path).format == "bcf":
+            from ligase.formats.bcf import printed
+
+            pieces = printed(path, file)
+        else:
+            pieces = iter(lambda: file.read(_PASSAGE) + file.readline(), b"")
+        for data in pieces:
             text = data.decode(errors="surrogateescape").removesuffix("\n")
             yield ("\n".join(line.rstrip("\r") for line in text.split("\n")) if "\r" in text else text) + "\n"
 

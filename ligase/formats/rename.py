@@ -34,18 +34,22 @@ def _named(line: str, start: int, renaming: Renaming) -> tuple[str, str]:
     return word[0], line[:start] + renaming(word[0]) + line[word.end() :]
 
 
-def _sequences(source: Iterator[str], renaming: Renaming) -> Iterator[str]:
-    dropped, keep = renaming.dropped, True
-    for line in source:
-        if line.startswith(">"):
-            name, line = _named(line, 1, renaming)
-            keep = name not in dropped
-        if keep:
-            yield line
+def _sequences(passages: Iterable[str], renaming: Renaming) -> Iterator[str]:
+    keep = True
+    for passage in passages:
+        start = 0
+        while start < len(passage):
+            end = passage.find("\n>", start) + 1 or len(passage)
+            piece, start = passage[start:end], end
+            if piece.startswith(">"):
+                name, piece = _named(piece, 1, renaming)
+                keep = name not in renaming.dropped
+            if keep:
+                yield piece
 
 
 def reference(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
-    lines.write(out, _sequences(lines.read(path), renaming))
+    lines.write_passages(out, _sequences(lines.passages(path), renaming))
     return Counter(renaming.dropped)
 
 
@@ -53,7 +57,7 @@ def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
     lost, dropped = Counter[str](), renaming.dropped
     known = dropped.union(renaming.names)
 
-    def renamed() -> Iterator[Iterable[str]]:
+    def renamed() -> Iterator[list[str]]:
         sections = lines.sections(path)
         for records, remark in sections:
             yield columns.renamed(records, renaming.names, dropped, known, lost)
@@ -66,7 +70,7 @@ def intervals(path: Path, out: Path, renaming: Renaming) -> Counter[str]:
             yield [remark]
             if remark.startswith("##FASTA"):
                 rest = chain.from_iterable(run if last is None else [*run, last] for run, last in sections)
-                yield _sequences(rest, renaming)
+                yield from map(lines.split, _sequences(lines.joined(rest), renaming))
 
     lines.write(out, chain.from_iterable(renamed()))
     return lost

@@ -57,8 +57,9 @@ def test_a_float_gains_only_the_digits_that_it_needs(write, tmp_path, mode):
     assert list(lines.read(as_bcf(write(f"{HEADER}{row}\n".encode()), tmp_path / "a.bcf", mode)))[-1] == row
 
 
-def test_text_that_would_be_taken_for_a_float_is_refused(write, tmp_path):
+@pytest.mark.parametrize(("value", "cause"), [("x;y=2", "holds ';'"), ("x\ny", "line break")])
+def test_text_that_would_be_taken_for_another_field_is_refused(write, tmp_path, value, cause):
     source = write(f"{HEADER}1\t5\t.\tA\tC\t.\t.\tS=x;AF=0.1\tGT\t0\t1\n".encode())
-    bcf = as_bcf(source, tmp_path / "a.bcf", edit=lambda record: record.info.update({"S": "x;y=2"}))
-    with pytest.raises(InputError, match=r"record 1 of .* holds ';'"):
+    bcf = as_bcf(source, tmp_path / "a.bcf", edit=lambda record: record.info.update({"S": value}))
+    with pytest.raises(InputError, match=f"in record 1, .*{cause}"):
         list(lines.read(bcf))

@@ -54,3 +54,15 @@ def test_variants_are_renamed_alike_wherever_passages_end(monkeypatch, write, tm
     written = gzip.decompress((tmp_path / "out").read_bytes()).decode().partition("#CHROM\n")[2]
     assert written == "".join(record(*row) + "\n" for row in kept)
     assert lost.total() == lost["gone"] == len(numbered) - len(kept)
+
+
+@given(st.lists(st.sampled_from([">1 a>b", ">2", ">gone", ">11", "ACGT", "A>1", ""]), max_size=9), st.integers(1, 30))
+def test_sequences_are_renamed_alike_wherever_passages_end(monkeypatch, write, tmp_path, text, size):
+    monkeypatch.setattr(lines, "_PASSAGE", size)
+    source = write("".join(f"{line}\n" for line in text).encode())
+    rename.reference(source, tmp_path / "out", Renaming({"1": "2", "2": "1"}, frozenset(["gone"])))
+    expected, keep = [], True
+    for line in text:
+        keep = line != ">gone" if line.startswith(">") else keep
+        expected += [{">1 a>b": ">2 a>b", ">2": ">1"}.get(line, line)] * keep
+    assert (tmp_path / "out").read_text().splitlines() == expected
