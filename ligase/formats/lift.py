@@ -15,7 +15,7 @@ from ligase.formats.chain import Locate
 ReadBases = Callable[[list[tuple[str, int, int]]], list[str | None]]
 
 _NAMED = 20
-_BATCH = 1 << 22  # characters of a VCF for which the reference is read at once
+_BATCH_LINES, _BATCH_SIZE = 100_000, 1 << 25  # of a VCF, for which the reference is gone through once
 
 
 class Lifter:
@@ -71,8 +71,9 @@ def variants(path: Path, out: Path, lifter: Lifter, read_bases: ReadBases) -> No
 
 
 def _next_batch(passages: Iterator[str]) -> str:
-    batch, size = [], 0
-    while size < _BATCH and (passage := next(passages, "")):
+    batch, count, size = [], 0, 0
+    while count < _BATCH_LINES and size < _BATCH_SIZE and (passage := next(passages, "")):
         batch.append(passage)
+        count += passage.count("\n")
         size += len(passage)
     return "".join(batch)
