@@ -12,7 +12,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ligase.run.command import syntax
+from ligase.run.command import grammar, syntax
 from ligase.run.keys import Preparer
 from ligase.run.keys.mentions import ENGLISH
 from ligase.run.workspace import Workspace
@@ -64,7 +64,7 @@ def _idle(made: Made, found: dict[str, str], plain: bool) -> set[str]:
 @lru_cache(maxsize=1024)
 def _only_mentioned(template: str) -> tuple[str, ...]:
     """Each word that is given to a command that runs nothing, where nothing else can come by it."""
-    script = syntax.read(template)
+    script = grammar.read(template)
     inert = [command for command in script.commands if _is_inert(command)]
     words = [name for command in inert for word in command.words[1:] for name in _WORD.findall(word.text)]
     if len(inert) == len(script.commands):
@@ -92,8 +92,8 @@ def _is_inert(command: syntax.Command) -> bool:
 def _started(template: str) -> frozenset[str] | None:
     """The words that may be run as programs. None if that rests on a placeholder or a variable."""
     try:
-        commands = [command for command in syntax.read(template).commands if command.words]
-    except syntax.ShellSyntaxError:
+        commands = [command for command in grammar.read(template).commands if command.words]
+    except grammar.ShellSyntaxError:
         return None
     if any(mark in command.words[0].text for command in commands for mark in ("{", "$", syntax.UNKNOWN)):
         return None

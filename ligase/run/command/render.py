@@ -13,7 +13,7 @@ from itertools import takewhile
 
 from ligase.errors import StepDefinitionError
 from ligase.graph.template import Placeholder
-from ligase.run.command import script, syntax
+from ligase.run.command import grammar, script
 from ligase.run.command.syntax import SLOT, Command, Quoting, Word
 
 Words = Sequence[str]
@@ -67,8 +67,8 @@ class Template:
         if len(self._literals) != len(self.slots) + 1:
             raise StepDefinitionError("the command holds a NUL character. For a backslash and a 0, use a raw string.")
         try:
-            self.syntax = syntax.read(self.text)
-        except syntax.ShellSyntaxError as fault:
+            self.syntax = grammar.read(self.text)
+        except grammar.ShellSyntaxError as fault:
             raise StepDefinitionError(f"bash cannot read the command: {fault}.") from None
         limits = [(slot, quoting) for slot, quoting in self.syntax.quoting.items() if quoting in _LIMITS]
         self._limits = [*limits, *(limit for command in self.syntax.commands for limit in _read_again(command))]

@@ -18,7 +18,7 @@ from pathlib import Path
 from ligase import tools
 from ligase.errors import InputError
 from ligase.kinds.scans import scan_of
-from ligase.run.command import syntax
+from ligase.run.command import grammar, syntax
 from ligase.run.keys import packages, python_text
 from ligase.run.keys.found import Found, NamedFile, staged_name
 from ligase.run.keys.memory import digest, stamp
@@ -226,8 +226,8 @@ class Surroundings:
             python = python or self._locate(interpreter if is_python(interpreter) else "python3")
         elif word.endswith((".sh", ".bash")) or interpreter.endswith("sh"):
             try:
-                mentions.shell(syntax.read(text), self.variables)
-            except syntax.ShellSyntaxError:
+                mentions.shell(grammar.read(text), self.variables)
+            except grammar.ShellSyntaxError:
                 mentions.text(text)
                 mentions.code(text)
         else:

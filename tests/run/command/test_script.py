@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from ligase.run.command import syntax
+from ligase.run.command import grammar
 from ligase.run.command.script import REPORT_VARIABLE, compose, failure
 
 
@@ -14,7 +14,7 @@ def strictly(tmp_path):
     def strictly(command):
         folder, report = tmp_path / "strict", tmp_path / "report"
         folder.mkdir()
-        (tmp_path / "script").write_text(compose(syntax.read(command)))
+        (tmp_path / "script").write_text(compose(grammar.read(command)))
         done = subprocess.run(
             ["bash", tmp_path / "script"],
             cwd=folder,
@@ -204,5 +204,5 @@ def test_a_command_that_handles_its_failures_does_what_plain_bash_does(strictly,
     ],
 )
 def test_a_command_that_is_not_whole_is_refused(command, said):
-    with pytest.raises(syntax.ShellSyntaxError, match=said):
-        syntax.read(command)
+    with pytest.raises(grammar.ShellSyntaxError, match=said):
+        grammar.read(command)
