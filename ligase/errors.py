@@ -20,6 +20,13 @@ class UsageError(LigaseError):
     """A wrong call: an argument, option or setting that cannot be meant."""
 
 
+class NoSuchName(UsageError, KeyError):
+    """A sample, column or drug that was looked up and is not there. Its message is not quoted, as a key would be."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class InputError(LigaseError):
     """A file that is missing, unreadable, or not what it was loaded as."""
 

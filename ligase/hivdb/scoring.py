@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
-from ligase.errors import UsageError
+from ligase.errors import NoSuchName
 from ligase.hivdb import mutations as written
 from ligase.hivdb.conditions import NONE, Item, Protein, Term
 from ligase.hivdb.genes import mutation_name
@@ -62,11 +62,6 @@ class Result(NamedTuple):
     rules: tuple[Fired, ...]
 
 
-class NoSuchDrug(UsageError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])
-
-
 class Scores(Mapping[str, Result]):
     """Each drug's result, worked out when it is asked for. `ATV/r` finds `ATV`, and `lamivudine` finds `3TC`."""
 
@@ -77,7 +72,7 @@ class Scores(Mapping[str, Result]):
         drugs, plain = self.algorithm.drugs, str(name).upper().removesuffix("/R")
         drug = drugs.get(name) or drugs.get(plain) or drugs.get(_OTHER_NAMES.get(plain, ""))
         if drug is None:
-            raise NoSuchDrug(f"{self.algorithm.name} has no drug {name!r}. It has {', '.join(drugs)}.")
+            raise NoSuchName(f"{self.algorithm.name} has no drug {name!r}. It has {', '.join(drugs)}.")
         return assess(drug, self._proteins[drug.gene], self.algorithm.levels)
 
     def __iter__(self) -> Iterator[str]:

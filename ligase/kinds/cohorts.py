@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ligase.dimensions.values import abridge, nearest
-from ligase.errors import InputError, UsageError
+from ligase.errors import InputError, NoSuchName
 from ligase.kinds import filenames, loaders, reading
 from ligase.kinds.datasets import Columns, Dataset, Reads, common
 from ligase.kinds.location import caller
@@ -20,11 +20,6 @@ Item = TypeVar("Item", covariant=True)
 Made = TypeVar("Made")
 Rest = ParamSpec("Rest")
 Kind = TypeVar("Kind", bound=Dataset)
-
-
-class NoSuchSample(UsageError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 class Cohort(Generic[Item]):
@@ -57,9 +52,7 @@ class Cohort(Generic[Item]):
         if isinstance(which, int):
             return self._items[which]
         if which not in self._by_id:
-            raise NoSuchSample(
-                f"there is no sample {which!r} among {abridge(self.ids)}.{nearest(str(which), self.ids)}"
-            )
+            raise NoSuchName(f"there is no sample {which!r} among {abridge(self.ids)}.{nearest(str(which), self.ids)}")
         return self._by_id[which]
 
     def __contains__(self, which: object) -> bool:

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ligase.errors import StepDefinitionError, UsageError
+from ligase.errors import NoSuchName, StepDefinitionError, UsageError
 from ligase.notes import Note
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Columns(dict[str, str]):
 
     def __missing__(self, name: str) -> str:
         if (own := self._spelt(name)) is None:
-            raise NoSuchColumn(f"there is no column {name!r} on which the sample's rows agree. It has {list(self)}.")
+            raise NoSuchName(f"there is no column {name!r} on which the sample's rows agree. It has {list(self)}.")
         return self[own]
 
     if not TYPE_CHECKING:
@@ -52,11 +52,6 @@ class _Empty(Columns):
 
 
 _NOTHING = _Empty()
-
-
-class NoSuchColumn(UsageError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 def common(rows: Sequence[Mapping[str, str]]) -> Mapping[str, str]:
