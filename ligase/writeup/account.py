@@ -21,9 +21,9 @@ from ligase.kinds.datasets import Dataset
 from ligase.run import credentials, resolver
 from ligase.run.report import RunReport, StepRun, StepsFailed
 from ligase.store.provenance import Made, Provenance
+from ligase.version import PACKAGE
 
 _SCRIPTS = (".py", ".r", ".rmd", ".sh", ".pl", ".awk", ".jl")
-_ENGINE = str(Path(__file__).parents[1])
 
 
 class Call(NamedTuple):
@@ -100,7 +100,7 @@ class Account:
         scripts = {name for made in records for name, *_ in made.files if name.lower().endswith(_SCRIPTS)}
         environments = {made.produced.environment or "" for made in records}
         modules = {vars(each).get("__file__") or "" for each in list(sys.modules.values()) if hasattr(each, "__dict__")}
-        installed = (f"{_ENGINE}/", os.path.dirname(os.__file__))
+        installed = (PACKAGE, os.path.dirname(os.__file__))
         own = {name for name in modules if name.endswith(".py") and "-packages" not in name}
         own = {name for name in own if not name.startswith(installed)}
         found = {}

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from ligase.graph.nodes import Node, Output
 from ligase.kinds.datasets import Dataset
 from ligase.store.provenance import ReferenceRow
+from ligase.units import counted
 from ligase.writeup import wording
 from ligase.writeup.account import Call
 from ligase.writeup.citations import Bibliography
 from ligase.writeup.usage import Usage
-from ligase.writeup.wording import DIGITS, counted, listed, quoted
+from ligase.writeup.wording import DIGITS, listed, quoted
 
 _MOST_SENTENCES = 6  # for one step. Past that, what varies is counted, and left to the bundle
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ligase.notes import Note
 from ligase.run.report import RunReport, subject
+from ligase.settings import StrPath
+from ligase.units import counted
 from ligase.writeup import citations, sources
 from ligase.writeup.account import Account, Call
 from ligase.writeup.binding import ClaimCheck, bind
@@ -17,12 +18,11 @@ from ligase.writeup.citations import Bibliography, Work
 from ligase.writeup.claims import Claim
 from ligase.writeup.groups import Group, Narrator, extent
 from ligase.writeup.usage import Usage
-from ligase.writeup.wording import counted, listed, wrapped
+from ligase.writeup.wording import listed, wrapped
 
 if TYPE_CHECKING:
     from ligase.writeup.verify import Verification
 
-StrPath = str | os.PathLike[str]
 _MOST_NOTES = 6  # of one code on one step
 
 

@@ -44,7 +44,7 @@ def render(methods: Methods) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False
     )
     environment.filters |= {"prose": _prose, "duration": units.duration, "size": units.size, "bars": _bars}
-    environment.filters |= {"counted": wording.counted, "listed": wording.listed, "day": wording.day}
+    environment.filters |= {"counted": units.counted, "listed": wording.listed, "day": wording.day}
     moments = [call.made.produced.started for call in account.calls.values() if call.made]
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
         methods=methods,

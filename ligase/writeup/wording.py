@@ -7,8 +7,6 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from ligase.units import counted as counted
-
 WIDTH = 76
 MOST_NAMED = 12
 DIGITS = 12
