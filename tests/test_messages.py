@@ -1,5 +1,6 @@
 """Slips that a first pipeline has, each answered with its remedy."""
 
+import sys
 from argparse import Namespace
 from types import SimpleNamespace
 
@@ -49,6 +50,17 @@ def test_a_namespace_that_changes_after_a_call_does_not_change_the_call(bag):
     first = gather([], options)
     options.q = 2
     assert [lg.handle(each).node.params["options"].q for each in (first, gather([], options))] == [1, 2]
+
+
+def test_a_namespace_may_hold_what_cannot_be_copied_and_the_rest_of_it_still_is():
+    made = gather([])
+    inner = SimpleNamespace(depths=[1], module=sys)
+    options = Namespace(log=sys.stderr, logs=[sys.stderr], made=made, all=[made], inner=inner, other=object())
+    first = lg.handle(gather([], options)).node
+    assert lg.handle(gather([], options)).node is first
+    inner.depths.append(2)
+    assert lg.handle(gather([], options)).node is not first
+    assert first.params["options"].inner.depths == [1] and first.params["options"].made is made
 
 
 @pytest.mark.parametrize(("tool", "remedy"), [("cat, sort", "tool=('cat', 'sort')"), ("SORT", "Did you mean `sort`?")])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Hashable, Iterable, Mapping
-from copy import deepcopy
+from contextlib import suppress
+from copy import copy, deepcopy
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from inspect import Parameter
@@ -99,8 +100,20 @@ def _parameter(value: object, annotation: object, cores: bool) -> object:
         return Path(value)
     if isinstance(value, ContigName):
         return value.name
-    # A copy, because a loop may go on changing the list or the dict that it passed.
-    return deepcopy(value) if isinstance(value, (list, tuple, dict, set, *_BAGS)) or is_dataclass(value) else value
+    return _copied(value)
+
+
+def _copied(value: object) -> object:
+    """A copy, because a loop may go on changing the list, the dict or the namespace that it passed."""
+    if isinstance(value, _BAGS):
+        bag = copy(value)
+        for name, member in vars(value).items():
+            # A script's options often hold an open file or an input, which stays as it is.
+            with suppress(TypeError, ValueError):
+                _frozen(member)
+                vars(bag)[name] = _copied(member)
+        return bag
+    return deepcopy(value) if isinstance(value, list | tuple | dict | set) or is_dataclass(value) else value
 
 
 def _frozen(value: object) -> Hashable:
@@ -124,5 +137,12 @@ def _frozen(value: object) -> Hashable:
     if is_dataclass(value) and not isinstance(value, type):
         return type(value), tuple(_frozen(getattr(value, field.name)) for field in fields(value))
     if isinstance(value, _BAGS):
-        return type(value).__name__, _frozen(vars(value))
+        return type(value).__name__, tuple((name, _frozen_member(member)) for name, member in vars(value).items())
     return type(value), value if isinstance(value, Hashable) else id(value)
+
+
+def _frozen_member(value: object) -> Hashable:
+    try:
+        return _frozen(value)
+    except ValueError:  # it holds an input, so it was not copied
+        return id(value)
