@@ -24,7 +24,7 @@ from ligase.errors import InputError
 from ligase.formats.files import PathLike
 from ligase.formats.lines import opened
 
-VERSION = 3
+VERSION = 4
 """Moves when a file may be read differently, so that what was remembered of it is not used."""
 
 LARGEST = 4 << 30
@@ -262,7 +262,7 @@ def _delimiter(text: str, is_header: IsHeader | None, columns: int) -> tuple[str
         start = "\n".join(text[: 1 << 20].split("\n", _JUDGED_LINES)[:_JUDGED_LINES])
         fits = {each: _fit(start, each, is_header) for each in _DELIMITERS}
         # With no header to tell by, `TP53;2,5` parts as well at its comma.
-        if fits[";"][:2] >= fits[","][:2] and not re.search(r"\D,|,\D", start):
+        if fits[";"][:2] >= fits[","][:2] and _has_only_decimal_commas(start):
             del fits[","]
         delimiter = max(fits, key=fits.__getitem__)
         headed, share, _, _ = fits[delimiter]
@@ -271,6 +271,10 @@ def _delimiter(text: str, is_header: IsHeader | None, columns: int) -> tuple[str
             spaced = (columns > 1 or start.startswith('"')) and _fit(start, " ", is_header)[1] >= 0.5
             delimiter = " " if spaced else "\t"
     return delimiter, text
+
+
+def _has_only_decimal_commas(text: str) -> bool:
+    return all(_COMMA_NUMBER.fullmatch(cell.strip()) for cell in re.split(r"[;\r\n]", text) if "," in cell)
 
 
 def _delimited(name: str, text: str, is_header: IsHeader | None, columns: int) -> tuple[list[Row], str]:

@@ -41,6 +41,19 @@ def test_a_table_is_the_same_however_it_was_saved(read, saved):
     assert read(saved) == CLEAN
 
 
+@pytest.mark.parametrize(
+    ("saved", "first"),
+    [
+        ("TP53;2,5\nEGFR;-3,5\n", ["TP53", "2.5"]),
+        ('"TP53"; 1.234,5\r\n"EGFR"; 3,5\r\n', ["TP53", "1234.5"]),
+        ("GO:1;GO:2,10\nGO:3;GO:4,20\n", ["GO:1;GO:2", "10"]),
+        ("TP53;BRCA1,10\nEGFR;CDK4,20\n", ["TP53;BRCA1", "10"]),
+    ],
+)
+def test_with_no_header_commas_are_decimal_only_if_each_lies_in_a_number(read, saved, first):
+    assert read(saved)[0] == first
+
+
 @pytest.mark.parametrize("saved", ["x\ty\na\t1\t2\n", '"x","y"\n"a",1,2\n', ",x,y\na,1,2\n"])
 def test_rs_header_that_is_one_column_short_is_moved_over(read, saved):
     assert read(saved) == [["", "x", "y"], ["a", "1", "2"]]
