@@ -92,7 +92,9 @@ def _bound(claim: Claim, call: Call) -> Bound:
         if claim.parameter == call.node.step.cores:
             raise _Unbacked(f"`{claim.parameter}` of `{claim.step}` is an lg.Cores, which is no part of its result.")
         found = _recorded(claim.step, "parameter", claim.parameter, dict(call.made.parameters))
-        agrees = _states_parameter(claim.value, found)
+        # A write-up masks what may be a credential. The call's own value is in its key, so it is the one that ran.
+        own = parameter_text(call.node.params.get(claim.parameter, found))
+        agrees = any(_states_parameter(claim.value, text) for text in (found, own))
     elif claim.tool is not None:
         found = _recorded(claim.step, "tool", claim.tool, dict(call.made.tools))
         if wording.is_versionless(found):

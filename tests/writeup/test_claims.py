@@ -154,3 +154,21 @@ def test_a_claim_on_a_cohort_quotes_each_samples_digest(project):
 def test_a_claim_that_does_not_hold_stops_neither_a_check_nor_a_run(claiming):
     pipe = claiming("step='scores'", "step='score', parameter='least', value=0.02").load()
     assert pipe.errors() == [] and pipe.run().ok
+
+
+def test_a_claim_is_held_to_a_parameter_that_the_write_up_masks(project):
+    source = """
+        @lg.step
+        def cut(split_token: str) -> File:
+            return lg.sh("echo {split_token} > {out}")
+
+        values = ("<|endoftext|>", "<|another|>")
+        pipe = lg.Pipeline(
+            cut(values[0]), claims=[lg.Claim("It", step="cut", parameter="split_token", value=each) for each in values]
+        )
+    """
+    claims = project.pipeline(source).load().methods().claims
+    assert [(each.verdict, each.bound[0].found) for each in claims] == [
+        ("bound", "{split_token}"),
+        ("contradicted", "{split_token}"),
+    ]
