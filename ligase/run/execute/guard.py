@@ -36,8 +36,9 @@ Shield = Callable[[Collection[str]], None]
 _ROOM = 64 << 20
 _LEAST = 16 << 10  # what a file costs to copy, in bytes of a large one, however small it is
 _MOST_LEASES = 500  # each takes a descriptor, of the 1,024 that a process usually has
-_REFUSALS = (errno.EROFS, errno.EACCES, errno.EBUSY, errno.EXDEV)
+_REFUSALS = (errno.EROFS, errno.EACCES, errno.EPERM, errno.EBUSY, errno.EXDEV)
 _IN_OTHER_WORDS = r"read-?only|write?able|write (access|permission)|(not|to) (create|write|lock|open database)"
+_LACKS_PRIVILEGE = r"\bs(et)?uid\b|no[ _]new[ _]priv"  # behind a shield, a setuid program gains nothing
 _SEARCHED = 1 << 16
 
 
@@ -218,4 +219,5 @@ def _tells_of_refusal(log: str) -> bool:
             said = file.read().decode(errors="replace").lower()
     except FileNotFoundError:
         return False
-    return bool(re.search(_IN_OTHER_WORDS, said)) or any(os.strerror(number).lower() in said for number in _REFUSALS)
+    errors = (re.escape(os.strerror(number).lower()) for number in _REFUSALS)
+    return bool(re.search("|".join([_IN_OTHER_WORDS, _LACKS_PRIVILEGE, *errors]), said))

@@ -80,6 +80,12 @@ def test_a_step_may_still_open_it_for_writing_and_write_beside_it(project, prote
     assert (project.result(), (project / "note").read_text()) == ("input\n", "n")
 
 
+@pytest.mark.parametrize("said", ["starter-suid has no setuid bit", "mount failed: Operation not permitted"])
+def test_a_step_that_needs_a_setuid_program_starts_again_with_no_shield(project, protection, said):
+    project.python(f"x.path.is_symlink() and (print({said!r}), os.sys.exit(1)); out.write_text(x.path.read_text())")
+    assert project.run().ok and project.result() == "input\n"
+
+
 def test_what_a_folder_links_to_is_left_alone(project, protection):
     project.python("(x.path / 'link').write_text('other'); out.touch()")
     project.edit("pipeline.py", "lg.file('x.txt')", "lg.directory('db')")
