@@ -81,7 +81,7 @@ def set_flags(cache: StrPath | None = None, store: str | None = None, remote: st
 def using(cache: StrPath | None, store: StrPath | None = None) -> Iterator[Settings]:
     """The settings, with another cache or store for the time being if one is given."""
     before = dict(_for_now)
-    _fill(_for_now, {"cache": cache or before.get("cache"), "store": store or before.get("store")})
+    _fill(_for_now, {"cache": before.get("cache") if cache is None else cache, "store": store or before.get("store")})
     try:
         yield current()
     finally:

@@ -87,6 +87,11 @@ def test_a_slip_is_not_taken_for_a_local_folder(project, given):
         lg.configure(**given)
 
 
+def test_an_empty_cache_is_refused_as_an_argument_too(project):
+    with pytest.raises(lg.UsageError, match="is empty"), settings.using(""):
+        pass
+
+
 def test_an_unknown_mode_is_refused(project):
     with pytest.raises(lg.UsageError, match="replay or refresh"):
         lg.configure(remote="offline")
