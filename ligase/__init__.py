@@ -42,7 +42,17 @@ if TYPE_CHECKING:
         Variants,
     )
     from ligase.kinds.lists import entity_set, knowledge_graph, ranked_list
-    from ligase.kinds.loaders import alignment, directory, file, intervals, reads, reference, table, variants
+    from ligase.kinds.loaders import (
+        alignment,
+        directory,
+        file,
+        intervals,
+        reads,
+        reference,
+        resistance_report,
+        table,
+        variants,
+    )
     from ligase.kinds.loaders import json as json
     from ligase.kinds.molecules import molecule_ranking, molecule_set
     from ligase.notes import Note
@@ -125,6 +135,7 @@ __all__ = [
     "remote",
     "rename_contigs",
     "replay",
+    "resistance_report",
     "sample_sheet",
     "samples",
     "sh",
@@ -154,7 +165,7 @@ _HOMES = {
         "MoleculeRanking MoleculeSet ResistanceReport Table Variants"
     ),
     "kinds.lists": "entity_set knowledge_graph ranked_list",
-    "kinds.loaders": "alignment directory file intervals json reads reference table variants",
+    "kinds.loaders": "alignment directory file intervals json reads reference resistance_report table variants",
     "kinds.molecules": "molecule_ranking molecule_set",
     "notes": "Note",
     "pipeline": "Pipeline",

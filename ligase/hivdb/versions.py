@@ -7,6 +7,7 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 
+from ligase import settings
 from ligase.errors import InputError, UsageError
 from ligase.formats.files import open_plain
 from ligase.hivdb.rules import Algorithm, from_table, from_xml
@@ -74,6 +75,9 @@ def _fetched(version: str) -> Path:
     path = folder / f"HIVDB_{version}.xml"
     if path.is_file() and sha256(path.read_bytes()).hexdigest() == PINNED[version]:
         return path
+
+    if settings.current().remote == "replay":
+        raise InputError(f"HIVdb {version} is not in {folder}, and --remote=replay asks for nothing. Run once without.")
 
     from http.client import HTTPException
     from urllib.request import urlopen

@@ -24,6 +24,7 @@ from ligase.kinds.datasets import (
     Json,
     Reads,
     Reference,
+    ResistanceReport,
     Table,
     Variants,
 )
@@ -173,6 +174,11 @@ def json(path: PathLike) -> Json:
         cause = error if dataset.path.stat().st_size else "it is empty"
         raise InputError(f"cannot read {dataset.shown} as Json: {cause}. Mend it, or load it with lg.file.") from None
     return dataset
+
+
+def resistance_report(path: PathLike) -> ResistanceReport:
+    """A report that the HIV-1 resistance step wrote in another pipeline."""
+    return load(ResistanceReport, path)
 
 
 def file(path: PathLike) -> File:

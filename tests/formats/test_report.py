@@ -12,6 +12,10 @@ def test_the_rows_order_and_line_ends_are_layout_and_the_rest_is_meaning(write):
     assert [each.canonical == found[0].canonical for each in found] == [True, True, False, False]
 
 
+def test_a_report_loads_as_its_kind(write):
+    assert isinstance(lg.resistance_report(write(REPORT)), lg.ResistanceReport)
+
+
 def test_a_row_of_another_width_does_not_parse(write):
     found = scan([write(REPORT + b"EFV\n")], "ResistanceReport")
     assert (found.form, found.notes[0].value) == ("bytes", "line 4: the header has 2 columns, and it has 1")

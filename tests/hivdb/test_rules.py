@@ -110,6 +110,15 @@ def test_a_pinned_version_is_downloaded_once_and_again_if_its_copy_is_damaged(se
     assert lg.hivdb.load(version).version == version
 
 
+def test_replay_downloads_no_rules(served):
+    lg.configure(remote="replay")
+    try:
+        with pytest.raises(lg.InputError, match="replay asks for nothing"):
+            lg.hivdb.load("9.8")
+    finally:
+        lg.configure(remote=None)
+
+
 def test_a_download_that_fails_or_is_another_file_is_refused_and_not_kept(served, hiv, tmp_path):
     with pytest.raises(lg.InputError, match=r"cannot download HIVdb 9\.8 .*404.* give its path"):
         lg.hivdb.load("9.8")
