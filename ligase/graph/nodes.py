@@ -18,7 +18,7 @@ from ligase.kinds.location import Location
 
 if TYPE_CHECKING:
     from ligase.graph.steps import Step
-    from ligase.graph.variables import Variable
+    from ligase.graph.variables import Seen
 
 _FROM_A_SAMPLE = ("Reads", "Alignment", "Variants")
 _MAY_BE_PAIRED = ("Reads", "Alignment")
@@ -50,8 +50,8 @@ class Node:
         self.params = params
         """Every other parameter, defaults and the `Cores` one included."""
         self.location = location
-        self.seen: tuple[tuple[Variable, object], ...] = ()
-        """The variables that its body reads, with their values at its latest call."""
+        self.seen: Seen | None = None
+        """The variables that its body reads, with their values when it was called."""
         self._edges = [
             (name, index, source)
             for name, bound in inputs.items()

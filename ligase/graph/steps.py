@@ -77,16 +77,15 @@ class Step(Generic[Takes, Makes]):
         return self.seed is not None
 
     @cached_property
-    def _variables(self) -> tuple[variables.Variable, ...]:
-        return variables.read_by(self.function)
+    def _watch(self) -> variables.Watch:
+        return variables.Watch(self.function)
 
     def __call__(self, *args: Takes.args, **kwargs: Takes.kwargs) -> Makes:
         inputs, params, identity = arguments.bind(self.name, self.signature, args, kwargs)
         node = self._nodes.get(identity)
         if node is None:
             node = self._nodes[identity] = Node(self, inputs, params, caller())
-        if self._variables:
-            node.seen = tuple((each, each.value()) for each in self._variables)
+        node.seen = self._watch.note(node.seen)
         returns = self.signature.returns
         return cast(Makes, returns(*node.outputs) if returns else node.outputs[0])
 

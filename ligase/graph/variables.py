@@ -1,75 +1,136 @@
 """The variables that a step's body reads from outside itself, as they stood at each call.
 
-A body runs long after its call. One that reads a loop's variable would give every call the loop's last value.
+A body runs long after its call. One that reads a loop's variable would give every call the loop's last value. So each
+call notes what the body and its helpers would have read, and a run compares those notes.
 """
 
 from __future__ import annotations
 
-import dis
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from types import CellType, CodeType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+import ast
+import builtins
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import CellType, FrameType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
-from ligase.errors import StepDefinitionError
+from ligase.graph.bytecode import names_in
+from ligase.graph.owners import module_owner
 
-if TYPE_CHECKING:
-    from ligase.graph.nodes import Node
-
-_UNSET = object()
+UNSET = object()
+_runs = 0
 
 
 class Variable(NamedTuple):
+    """A name, or an attribute or an item that is taken from it: `config['call'].depth`."""
+
     name: str
     holder: dict[str, Any] | CellType
+    root: str
+    path: tuple[tuple[str, bool], ...]
+    """Each key after the root, and whether it is an item's."""
 
     def value(self) -> object:
-        if isinstance(self.holder, dict):
-            return self.holder.get(self.name, _UNSET)
-        with suppress(ValueError):
-            return self.holder.cell_contents
-        return _UNSET
+        """Runs no property and no `__getitem__`. Where one would be needed, it gives the object that has it."""
+        try:
+            value = self.holder[self.root] if isinstance(self.holder, dict) else self.holder.cell_contents
+        except (KeyError, ValueError):
+            return UNSET
+        for key, is_item in self.path:
+            if is_item and not isinstance(value, dict):
+                break
+            found = dict.get(value, key, UNSET) if is_item else _attributes(value).get(key, UNSET)
+            if found is UNSET:
+                return UNSET if is_item else value
+            value = found
+        return value
 
 
-def read_by(function: Callable[..., Any]) -> tuple[Variable, ...]:
-    """Those that hold data now. Modules, classes and functions are not what a loop varies."""
-    code, cells = function.__code__, function.__closure__ or ()
-    found = [Variable(name, function.__globals__) for name in dict.fromkeys(_globals_in(code))]
-    found += map(Variable, code.co_freevars, cells)
-    values = ((each, each.value()) for each in found)
-    return tuple(each for each, now in values if not (now is _UNSET or callable(now) or isinstance(now, ModuleType)))
+class Seen(NamedTuple):
+    occasion: tuple[int, object]
+    values: list[tuple[Variable, object]]
 
 
-def _globals_in(code: CodeType) -> Iterator[str]:
-    yield from (op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL")
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals_in(inner)
+class Watch:
+    """The variables of one body, and of the user's functions and classes that it leads to."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._survey()
+
+    def note(self, before: Seen | None) -> Seen | None:
+        """Their values at a call. `before` is from an identical call, which a loop may have made with other values."""
+        if self._leads and any(each.value() is not value for each, value in self._leads):
+            self._survey()
+        if not self._variables:
+            return None
+        now = Seen(_occasion(), [(each, each.value()) for each in self._variables])
+        if before is None or before.occasion[0] != now.occasion[0] or before.occasion[1] is not now.occasion[1]:
+            return now
+        known = {(id(each), id(value)) for each, value in before.values[-len(now.values) :]}
+        if any((id(each), id(value)) not in known for each, value in now.values):
+            before.values.extend(now.values)
+        return before
+
+    def _survey(self) -> None:
+        found: list[tuple[Variable, tuple[str, ...]]] = []
+        assigned: set[str] = set()
+        self._leads: list[tuple[Variable, object]] = []
+        """Those that may lead to other code once they are set again."""
+        functions = list(_functions(self._function))
+        for function in functions:
+            names = names_in(function.__code__)
+            assigned |= names.assigned
+            cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+            for root, *taken in names.chains:
+                parts = (root, *(each if each[0] == "[" else f".{each}" for each in taken))
+                path = tuple((ast.literal_eval(each)[0], True) if each[0] == "[" else (each, False) for each in taken)
+                variable = Variable("".join(parts), cells.get(root, function.__globals__), root, path)
+                value = variable.value()
+                if isinstance(value, ModuleType) or (value is UNSET and not path and root in vars(builtins)):
+                    continue
+                found.append((variable, parts))
+                helpers = list(_functions(value))
+                functions += [each for each in helpers if each not in functions]
+                if helpers or value is UNSET:
+                    self._leads.append((variable, value))
+        # What that code sets for itself, as a table that is loaded on first use, is not a loop's.
+        self._variables = [variable for variable, parts in found if assigned.isdisjoint(parts)]
 
 
-def require_steady(nodes: Iterable[Node]) -> None:
-    """Refuse calls that were made with different values of one variable, since all would run with its last."""
-    first: dict[tuple[str, int], tuple[object, Node]] = {}
-    for node in nodes:
-        for (name, holder), value in node.seen:
-            earlier, other = first.setdefault((name, id(holder)), (value, node))
-            if not _same(earlier, value):
-                raise StepDefinitionError(
-                    f"step `{other.step.name}` reads the variable `{name}`, which was {_shown(earlier)} at its "
-                    f"call ({other.location}) and {_shown(value)} at a call of `{node.step.name}` "
-                    f"({node.location}). A step's body runs later, so both would get the last value. "
-                    "Pass it as a parameter."
-                )
+def start_afresh() -> None:
+    """Have the calls from here on replace what identical ones have noted: those have had their run."""
+    global _runs
+    _runs += 1
 
 
-def _same(a: object, b: object) -> bool:
-    if a is b or a is _UNSET or b is _UNSET:
-        return True
-    with suppress(TypeError, ValueError):  # arrays and frames compare cell by cell, and have no one answer
-        return bool(a.equals(b) if hasattr(a, "equals") else a == b)
-    return False
+def _occasion() -> tuple[int, object]:
+    """Differs after a run, and for each execution of a file or a cell."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return _runs, frame.f_code
 
 
-def _shown(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= 60 and "\n" not in text else f"one {type(value).__name__}"
+def _attributes(value: object) -> Any:
+    if isinstance(value, ModuleType):
+        return vars(value) if module_owner(value.__name__, vars(value)) == "user" else {}
+    return vars(value) if type(value).__dictoffset__ else {}
+
+
+def _functions(value: object) -> Iterator[FunctionType]:
+    """The user's functions that a value is, wraps, or has as methods."""
+    if isinstance(value, FunctionType) and module_owner(value.__globals__.get("__name__"), value.__globals__) == "user":
+        yield value
+    elif isinstance(value, partial | MethodType | staticmethod | classmethod | property):
+        for name in ("func", "__func__", "fget"):
+            yield from _functions(getattr(value, name, None))
+    elif callable(value) and "__wrapped__" in _attributes(value):
+        yield from _functions(_attributes(value)["__wrapped__"])
+    else:
+        for kind in (value if isinstance(value, type) else type(value)).__mro__:
+            module = sys.modules.get(kind.__module__)
+            if module is None or module_owner(module.__name__, vars(module)) == "user":
+                for member in vars(kind).values():
+                    if isinstance(member, FunctionType | staticmethod | classmethod | property):
+                        yield from _functions(member)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import ligase as lg
@@ -19,7 +21,7 @@ LOOP = """
 @pytest.mark.parametrize(
     ("body", "variable"),
     [
-        ('return lg.sh(f"echo {reads.sample} > {{out}}")', "reads"),
+        ('return lg.sh(f"echo {reads.sample} > {{out}}")', "reads.sample"),
         ("return lg.write(lambda out: out.write_text(name) and None)", "name"),
     ],
 )
@@ -51,6 +53,80 @@ def test_steps_defined_in_a_loop_share_its_variable_and_those_from_a_function_do
         def keep() -> lg.File:
             return lg.sh(f"echo {quality} > {{out}}")  # noqa: B023
 
+        outputs.append(keep())
+    with pytest.raises(lg.StepDefinitionError, match=r"`quality`, which was 10 .* and 20 "):
+        lg.Pipeline(outputs).check()
+
+
+def swept(project, before, body, loop):  # noqa: F811
+    """A step whose command prints `body`, called for two samples after the statement `loop`."""
+    source = f"""
+import functools, types, numpy
+conf = types.ModuleType("conf")
+exec("NAME = None\\ndef name(): return NAME", vars(conf))
+{before}
+@lg.step
+def tag(r: Reads) -> File:
+    return lg.sh(f"echo {{{body}}} > {{{{out}}}}")
+outputs = []
+for reads in lg.samples("reads/*.fastq"):
+    {loop}
+    outputs.append(tag(reads))
+pipe = lg.Pipeline(outputs)
+"""
+    return project.reads(a="A", b="C").pipeline(source).load()
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "loop", "variable"),
+    [
+        ("def inner(): return name\ndef label(): return inner()", "label()", "name = reads.sample", "name"),
+        ("def f(x): return x + name\nlabel = functools.partial(f, '')", "label()", "name = reads.sample", "name"),
+        ("@functools.cache\ndef label(): return name", "label()", "name = reads.sample", "name"),
+        ("class Tags:\n  def label(self): return name\ntags = Tags()", "tags.label()", "name = reads.sample", "name"),
+        ("", "label()", "name = reads.sample; label = lambda: name", "name"),
+        ("", "conf.name()", "conf.NAME = reads.sample", "NAME"),
+        ("", "conf.NAME", "conf.NAME = reads.sample", "conf.NAME"),
+        ("config = {'x': {}}", "config['x']['id']", "config['x']['id'] = reads.sample", "config['x']['id']"),
+        ("args = types.SimpleNamespace()", "args.name", "args.name = reads.sample", "args.name"),
+        ("", "pick(1, 2)", "pick = min if reads.sample == 'a' else max", "pick"),
+    ],
+)
+def test_a_loops_value_is_followed_through_helpers_and_settings(project, before, body, loop, variable):  # noqa: F811
+    with pytest.raises(lg.StepDefinitionError, match=re.escape(f"`tag` reads the variable `{variable}`")):
+        swept(project, before, body, loop).check()
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "loop"),
+    [
+        ("depth = {}", "depth[r.sample]", "depth[reads.sample] = len(depth)"),
+        ("config = {'depth': 3}", "config['depth']", "config = {**config, 'last': reads.sample}"),
+        (
+            "T = None\ndef table():\n  global T\n  T = T or [1]\n  return T[0]",
+            "table()",
+            "reads.sample == 'b' and table()",
+        ),
+        ("", "weights.sum()", "weights = numpy.array([1.0, numpy.nan])"),
+        ("class Plain:\n  def depth(self): return 3", "plain.depth()", "plain = Plain()"),
+        ("def label(name): return name", "label(r.sample)", "name = reads.sample"),
+        ("def unused(): return name", "r.sample", "name = reads.sample; unused()"),
+    ],
+)
+def test_what_a_loop_does_beside_a_body_is_not_refused(project, before, body, loop):  # noqa: F811
+    assert swept(project, before, body, loop).errors() == []
+
+
+def test_a_sweep_whose_calls_differ_only_by_a_variable_is_refused_unless_each_is_run_in_turn(project):  # noqa: F811
+    @lg.step
+    def keep() -> lg.File:
+        return lg.sh(f"echo {quality} > {{out}}")
+
+    outputs = []
+    for quality in (10, 20):
+        outputs.append(keep())
+        assert lg.Pipeline(outputs[-1]).run().path(outputs[-1]).read_text() == f"{quality}\n"
+    for quality in (10, 20, 10):  # noqa: B007
         outputs.append(keep())
     with pytest.raises(lg.StepDefinitionError, match=r"`quality`, which was 10 .* and 20 "):
         lg.Pipeline(outputs).check()

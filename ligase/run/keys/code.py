@@ -21,10 +21,10 @@ from typing import Any
 
 from ligase import settings
 from ligase.errors import StepDefinitionError
+from ligase.graph.owners import module_owner
 from ligase.run.keys import functions, python_text
 from ligase.run.keys.memory import digest
 from ligase.run.keys.mentions import Mentions
-from ligase.run.keys.packages import Owner, owner_of
 from ligase.run.keys.values import MANY, PLAIN, Speller, Unkeyable
 from ligase.version import build
 
@@ -303,16 +303,6 @@ class Reach:
             self.ingredients["engine"] = build()
         self.mentions.modules.update([name, *(f"{name}.{item}" for item in imported.names)])
         return []
-
-
-def module_owner(name: str | None, namespace: dict[str, Any]) -> Owner:
-    file = namespace.get("__file__") or next(iter(namespace.get("__path__") or ()), None)
-    if isinstance(file, str):
-        return owner_of(file)
-    top = (name or "").partition(".")[0]
-    if top in sys.stdlib_module_names:
-        return "python"
-    return module_owner(top, vars(sys.modules[top])) if top != name and top in sys.modules else "user"
 
 
 def _enclosed(function: FunctionType) -> dict[str, object]:

@@ -18,6 +18,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
+from ligase.graph.bytecode import instructions, names_in, nested
 from ligase.run.keys import python_text
 from ligase.run.keys.memory import digest
 
@@ -37,7 +38,6 @@ class Reading(NamedTuple):
     tree: ast.AST | None
     """The definition without its name, decorators and defaults, whose values are keyed in their stead."""
     chains: list[tuple[str, ...]]
-    """Each global or enclosed name that it loads, followed by the attributes and the `['items']` that it takes."""
     imports: list[Import]
     names: set[str]
     """All global names and attributes."""
@@ -51,50 +51,20 @@ def read(function: FunctionType) -> Reading:
 @lru_cache(maxsize=4096)
 def _read(code: CodeType, file: str) -> Reading:
     tree = _definition(code, file)
-    chains: set[tuple[str, ...]] = set()
     imports: list[Import] = []
     names: set[str] = set()
     strings: set[str] = set()
-    for part in _nested(code):
+    for part in nested(code):
         names.update(part.co_names)
-        steps = [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
+        steps = instructions(part)
         for at, step in enumerate(steps):
-            enclosed = step.opname.endswith("DEREF") and step.argval in code.co_freevars
-            if enclosed or step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-                chains.add((step.argval, *_taken(steps, at + 1)))
-            elif step.opname == "IMPORT_NAME":
+            if step.opname == "IMPORT_NAME":
                 imports.append(Import(step.argval, steps[at - 2].argval, steps[at - 1].argval or ()))
             elif step.opcode in dis.hasconst:
                 values = step.argval if isinstance(step.argval, tuple | frozenset) else [step.argval]
                 strings.update(value for value in values if isinstance(value, str))
     meaning = python_text.meaning(tree) if tree else digest(_bytecode(code))
-    return Reading(meaning, tree, sorted(chains), sorted(set(imports)), names, strings)
-
-
-def _taken(steps: list[dis.Instruction], at: int) -> Iterator[str]:
-    """The attributes and the items that the instructions from here on take, one of another."""
-    while True:
-        step = steps[at]
-        if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            yield step.argval
-        elif step.opname == "LOAD_CONST" and type(step.argval) is str and _subscripts(steps[at + 1]):
-            yield f"[{step.argval!a}]"
-            at += 1
-        else:
-            return
-        at += 1
-
-
-def _subscripts(step: dis.Instruction) -> bool:
-    # One that is jumped to may be given another key, as in `table["a" if x else "b"]`.
-    return not step.is_jump_target and (step.opname == "BINARY_SUBSCR" or step.argrepr == "[]")
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+    return Reading(meaning, tree, names_in(code).chains, sorted(set(imports)), names, strings)
 
 
 def _bytecode(value: object) -> object:
@@ -190,6 +160,6 @@ def _compiled(source: str | bytes, statement: int | None, future: int) -> list[C
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return list(_nested(compile(tree, "", "exec", future | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)))
+            return list(nested(compile(tree, "", "exec", future | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)))
     except SyntaxError:
         return []

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ligase import tools
+from ligase.graph.owners import owner_of
 from ligase.run.command.environment import Environment, Whereabouts
-from ligase.run.keys import packages
 from ligase.run.keys.found import Found
 from ligase.run.keys.mentions import Mentions
 from ligase.run.keys.prepare import in_words
@@ -93,7 +93,7 @@ def of(task: Task) -> Needs:
         {name: around.variables[name] for name in named},
         {file: around.hashes[file] for file in found.stamps.items() if file in around.hashes},
         {name: version for name in plan.shared.tools if (version := tools.registered(name))},
-        [entry for entry in map(os.path.abspath, sys.path) if packages.owner_of(entry + "/") == "user"],
+        [entry for entry in map(os.path.abspath, sys.path) if owner_of(entry + "/") == "user"],
         plan.shared.env.whereabouts if plan.shared.env else None,
     )
 

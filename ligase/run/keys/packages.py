@@ -1,35 +1,15 @@
-"""Tells the user's own Python from installed packages, and gives the versions of those and of what they require."""
+"""Gives the versions of installed packages, and of what they require."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
-from typing import Literal
 
+from ligase.graph.owners import is_site
 from ligase.run.keys.memory import Memory, digest, remembered
 from ligase.run.keys.programs import listing
-from ligase.version import PACKAGE
-
-Owner = Literal["user", "python", "package", "engine"]
-
-_SITE = re.compile(r"/(?:site|dist)-packages(?:/|$)")
-_STANDARD_LIBRARY = (os.path.dirname(os.__file__) + "/", os.path.dirname(os.path.realpath(os.__file__)) + "/")
-
-
-@lru_cache(maxsize=4096)
-def owner_of(file: str) -> Owner:
-    if file.startswith(PACKAGE):
-        return "engine"
-    if is_site(file):
-        return "package"
-    return "python" if file.startswith(_STANDARD_LIBRARY) else "user"
-
-
-def is_site(path: str) -> bool:
-    return _SITE.search(path) is not None
 
 
 def python_versions(name: str, search: Sequence[str], memory: Memory) -> dict[str, str]:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ligase import tools
 from ligase.errors import InputError
+from ligase.graph.owners import is_site, owner_of
 from ligase.kinds.scans import scan_of
 from ligase.run.command import grammar, syntax
 from ligase.run.keys import packages, python_text
@@ -294,7 +295,7 @@ class Surroundings:
             found.ingredients |= {f"package:{project}": version for project, version in versions.items()}
             found.imported.update(list(versions)[:1])
             if not versions:  # copied in by hand, so it has no version
-                for site in filter(packages.is_site, search):
+                for site in filter(is_site, search):
                     found.ingredients |= self.named(f"{site}/{name}", declared=True).ingredients
         return found
 
@@ -315,7 +316,7 @@ class Surroundings:
         if found.ingredients or parts[0] in sys.stdlib_module_names or (parts[0] == "ligase" and not python):
             return found
         search = self.programs.search_path(python, "python") if python else list(map(os.path.abspath, sys.path))
-        own = [entry for entry in search if packages.owner_of(entry + "/") == "user"]
+        own = [entry for entry in search if owner_of(entry + "/") == "user"]
         found = self._own_module(own, parts, python)
         return found if found.ingredients else self.installed(parts[:1], search)
 

@@ -27,8 +27,9 @@ import cloudpickle
 
 from ligase.errors import StepDefinitionError
 from ligase.graph.calls import Call
+from ligase.graph.owners import module_owner
 from ligase.run.execute.cluster import presets
-from ligase.run.keys.code import NOTEBOOKS_OWN, SEES_ALL_GLOBALS, is_wiring, module_owner
+from ligase.run.keys.code import NOTEBOOKS_OWN, SEES_ALL_GLOBALS, is_wiring
 from ligase.run.keys.needs import Mirror
 
 _LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}

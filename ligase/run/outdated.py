@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields
 from types import CodeType
 from typing import Any
 
-from ligase.errors import UsageError
+from ligase.errors import StepDefinitionError, UsageError
 from ligase.graph import variables
 from ligase.graph.graph import Graph
+from ligase.graph.nodes import Node
 from ligase.graph.steps import Step
 from ligase.kinds import origins
 from ligase.kinds.datasets import Dataset
@@ -18,7 +21,8 @@ def renew(graph: Graph) -> None:
     """Have each body called afresh, as what it reads may have moved. Refuse what only the user can bring up to date."""
     for node in graph.nodes:
         node.forget_recipe()
-    variables.require_steady(graph.nodes)
+    variables.start_afresh()
+    _require_steady(graph.nodes)
     for step, node in {node.step: node for node in graph.nodes}.items():
         if _superseded(step):
             raise UsageError(
@@ -31,6 +35,38 @@ def renew(graph: Graph) -> None:
             f"{origin.shown} has changed since it was loaded, and this pipeline holds what it said then. "
             "Load it again, and then run the code that makes the pipeline."
         )
+
+
+def _require_steady(nodes: Iterable[Node]) -> None:
+    """Refuse calls that were made with different values of one variable, since all would run with its last."""
+    first: dict[tuple[str, int], tuple[object, Node]] = {}
+    for node in nodes:
+        for (name, holder, _, _), value in node.seen.values if node.seen else ():
+            if value is variables.UNSET:
+                continue
+            earlier, other = first.setdefault((name, id(holder)), (value, node))
+            if earlier is not value and not _same(earlier, value):
+                raise StepDefinitionError(
+                    f"step `{other.step.name}` reads the variable `{name}`, which was {_shown(earlier)} at its "
+                    f"call ({other.location}) and {_shown(value, 'another')} at a call of `{node.step.name}` "
+                    f"({node.location}). A step's body and its helpers run later, so both would get the last value. "
+                    "Pass it as a parameter. If one value is meant for both, set it before both calls are made."
+                )
+
+
+def _same(a: object, b: object) -> bool:
+    """Equal, or alike to a key: arrays, and what a cell makes anew each time that it is run."""
+    with suppress(TypeError, ValueError):  # arrays and frames compare cell by cell, and have no one answer
+        if a == b:
+            return True
+    from ligase.run.keys.code import Reach
+
+    return Reach("/", in_python=False).value("", a) == Reach("/", in_python=False).value("", b) != "unknown"
+
+
+def _shown(value: object, article: str = "one") -> str:
+    text = repr(value)
+    return text if len(text) <= 60 and "\n" not in text else f"{article} {type(value).__name__}"
 
 
 def _superseded(step: Step[..., Any]) -> bool:
