@@ -98,6 +98,22 @@ def test_a_command_follows_the_values_and_the_helpers_that_it_is_made_from(cell)
         assert names.pipe.run().path(names.said).read_text() == f"{expected} !\n"
 
 
+def test_settings_may_be_made_again_between_two_calls_and_changed_before_both(cell):
+    settings = "class Settings:\n  def word(self): return WORD\nsettings, WORD = Settings(), 'a'"
+    cell(settings)
+    cell(SAY.replace('"echo old', '"echo " + settings.word() + "'))
+    cell(WIRE)
+    cell(settings)
+    both = "pipe = lg.Pipeline([said, say(lg.file('x.txt'), '?')])"
+    assert cell(both).pipe.errors() == []
+    cell("WORD = 'b'")
+    with pytest.raises(lg.StepDefinitionError, match="`WORD`, which was 'a'"):
+        cell(both).pipe.run()
+    for text in (WIRE, "WORD = 'c'", WIRE, both):
+        names = cell(text)
+    assert names.pipe.run().path(names.said).read_text() == "c !\n"
+
+
 @pytest.mark.parametrize(
     ("load", "before", "after"),
     [
@@ -149,6 +165,26 @@ def test_a_failure_is_shown_with_its_cause(project):  # noqa: F811
     assert shown(report).endswith("1 step: 1 failed.")
     with pytest.raises(lg.LigaseError, match=r"(?s)has no file, because `work` failed.*no such index"):
         report.path(pipe.graph.outputs[0])
+
+
+def test_a_cell_shows_the_steps_in_progress_until_the_run_ends(project, monkeypatch):  # noqa: F811
+    texts = []
+
+    def display(content, raw, display_id=None):
+        texts.append(content["text/plain"])
+        if "`work`" in texts[-1]:
+            (project / "seen").touch()
+        return SimpleNamespace(update=display)
+
+    pipe = project.shell("until [ -e $SEEN/seen ]; do sleep 0.05; done; cat {x} > {out}").load()
+    shell = SimpleNamespace(kernel=None, compile=None)
+    ipython = SimpleNamespace(get_ipython=lambda: shell, display=SimpleNamespace(display=display))
+    monkeypatch.setitem(sys.modules, "IPython", ipython)
+    monkeypatch.setenv("SEEN", str(project.folder))
+    monkeypatch.setattr("ligase.run.cell._EVERY", 0)
+    assert pipe.run().ok
+    assert any(text.startswith("0 of 1 steps") and text.endswith("`work`") for text in texts)
+    assert texts[-1] == ""
 
 
 def test_a_plan_the_methods_and_an_audit_are_shown_as_text(project):  # noqa: F811

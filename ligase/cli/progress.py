@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
 from ligase.run.report import Progress, Status
+from ligase.run.wording import event_line
 from ligase.units import clock
 
 if TYPE_CHECKING:
@@ -32,10 +33,6 @@ def shown(stream: TextIO) -> Iterator[Progress]:
             display.close()
 
 
-def _line(what: str, subject: str, detail: str) -> str:
-    return f"{what:<8}{subject}" + (f" ({detail})" if what == "ran" else f": {detail.removeprefix('error: ')}")
-
-
 class _Plain:
     """A line when a step ends, and one for a step that has been going for a while."""
 
@@ -46,7 +43,7 @@ class _Plain:
         self._lines: list[str] = []
 
     def event(self, what: str, subject: str, detail: str) -> None:
-        self._lines.append(f"[{clock(time.monotonic() - self._began)}] {_line(what, subject, detail)}\n")
+        self._lines.append(f"[{clock(time.monotonic() - self._began)}] {event_line(what, subject, detail)}\n")
 
     def status(self, status: Status) -> None:
         now = time.monotonic()
@@ -108,7 +105,9 @@ class _Live:
             self._live.update(Group(bar, *lines), refresh=not self._events)
             events, self._events = self._events, []
             for event in events:
-                self._live.console.print(Text(_line(*event), _COLOURS[event[0]]), no_wrap=True, overflow="ellipsis")
+                self._live.console.print(
+                    Text(event_line(*event), _COLOURS[event[0]]), no_wrap=True, overflow="ellipsis"
+                )
 
     def close(self) -> None:
         if self._live:

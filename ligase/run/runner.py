@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 
 from ligase.errors import LigaseError, UsageError
 from ligase.kinds import scans
-from ligase.run import receipt, results
+from ligase.run import cell, receipt, results
 from ligase.run.keys import Preparer
 from ligase.run.receipt import Receipt
 from ligase.run.report import RunReport, StepRun, Tally
@@ -31,8 +31,9 @@ def run(request: Request, workspace: Workspace) -> RunReport:
             _sharing(workspace) as tally,
             closing(Provenance(workspace.folder)) as provenance,
             _scratch(workspace) as scratch,
+            cell.shown(request.progress) as progress,
         ):
-            done, published = _logged(request, workspace, provenance, scratch)
+            done, published = _logged(request._replace(progress=progress), workspace, provenance, scratch)
     except Stopped as stop:
         with suppress(KeyboardInterrupt):  # raised below, without the engine's frames
             signal.raise_signal(stop.args[0])  # now that all is put away, it does what it would have done

@@ -126,3 +126,7 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return list(groups.values())
+
+
+def event_line(what: str, subject: str, detail: str) -> str:
+    return f"{what:<8}{subject}" + (f" ({detail})" if what == "ran" else f": {detail.removeprefix('error: ')}")
