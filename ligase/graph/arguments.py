@@ -11,7 +11,7 @@ from functools import lru_cache
 from inspect import Parameter
 from os import PathLike
 from pathlib import Path
-from types import SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ligase.errors import UsageError
@@ -21,6 +21,7 @@ from ligase.graph.signature import InputSpec, Signature
 from ligase.kinds.datasets import ContigName, Dataset, loader_of
 
 _PLAIN = (str, int, bool, type(None))
+_MOST_CELLS = 4096
 _BAGS = (SimpleNamespace, Namespace)
 
 
@@ -138,7 +139,41 @@ def _frozen(value: object) -> Hashable:
         return type(value), tuple(_frozen(getattr(value, field.name)) for field in fields(value))
     if isinstance(value, _BAGS):
         return type(value).__name__, tuple((name, _frozen_member(member)) for name, member in vars(value).items())
-    return type(value), value if isinstance(value, Hashable) else id(value)
+    state = tuple((name, part if type(part) in _PLAIN else _Itself(part)) for name, part in _state(value).items())
+    return type(value), value if isinstance(value, Hashable) else _Itself(value), state
+
+
+class _Itself:
+    """Equal only for one object. It holds that, or the next to be made could be given its `id`."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Itself) and other.value is self.value
+
+
+def held(params: Mapping[str, Any]) -> tuple[tuple[str, dict[str, object]], ...]:
+    """The state of each parameter that has one."""
+    return tuple((name, state) for name, value in params.items() if (state := _state(value)))
+
+
+def _state(value: Any) -> dict[str, object]:
+    """What can be seen at a glance of a parameter that is not copied: its public attributes, or its cells."""
+    kind = type(value)
+    if getattr(kind, "__hash__", None) not in (
+        None,
+        object.__hash__,
+    ):  # it is compared by value, and so does not change
+        return {}
+    if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "__array__"):
+        return {"": hash(repr(value.__array__().tolist()))} if value.size <= _MOST_CELLS else {}
+    if not kind.__dictoffset__ or isinstance(value, type | FunctionType | ModuleType):
+        return {}
+    return {f".{name}": part for name, part in vars(value).items() if not name.startswith("_")}
 
 
 def _frozen_member(value: object) -> Hashable:

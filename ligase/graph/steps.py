@@ -85,6 +85,7 @@ class Step(Generic[Takes, Makes]):
         node = self._nodes.get(identity)
         if node is None:
             node = self._nodes[identity] = Node(self, inputs, params, caller())
+            node.held = arguments.held(params)
         node.seen = self._watch.note(node.seen)
         returns = self.signature.returns
         return cast(Makes, returns(*node.outputs) if returns else node.outputs[0])

@@ -1,5 +1,7 @@
+import copy
 import re
 
+import numpy
 import pytest
 
 import ligase as lg
@@ -130,3 +132,44 @@ def test_a_sweep_whose_calls_differ_only_by_a_variable_is_refused_unless_each_is
         outputs.append(keep())
     with pytest.raises(lg.StepDefinitionError, match=r"`quality`, which was 10 .* and 20 "):
         lg.Pipeline(outputs).check()
+
+
+class Settings:
+    quality = 0
+
+
+@lg.step
+def given(value: object) -> lg.File:
+    return lg.sh("true > {out}")
+
+
+@pytest.mark.parametrize(
+    ("make", "change", "named"),
+    [
+        (Settings, lambda held, n: setattr(held, "quality", n), "value.quality"),
+        (Settings, lambda held, n: setattr(held, "flags", ["-q", n]), "value.flags"),
+        (lambda: numpy.zeros(3), lambda held, n: held.fill(n), "value"),
+        (
+            lambda: pytest.importorskip("pandas").DataFrame({"s": ["a"]}),
+            lambda held, n: held.__setitem__("q", n),
+            "value",
+        ),
+    ],
+)
+def test_an_object_that_a_loop_changes_between_calls_is_refused_and_its_copies_are_not(make, change, named):
+    held, shared, copied, listed = make(), [], [], []
+    for quality in (10, 20, 30):
+        change(held, quality)
+        shared.append(given(held))
+        copied.append(given(copy.deepcopy(held)))
+        listed.append(given([held]))
+    with pytest.raises(lg.StepDefinitionError, match=f"`{named}` changed between them"):
+        lg.Pipeline(shared).check()
+    for outputs in (copied, listed, [*copied[1:], given(held), given(held)]):
+        pipe = lg.Pipeline(outputs)
+        assert (pipe.errors(), len(pipe.graph.nodes)) == ([], 3)
+
+
+def test_arrays_that_are_each_made_for_one_call_are_not_taken_for_one():
+    outputs = [given([numpy.full(5000, n)]) for n in range(20)]
+    assert [lg.handle(each).node.params["value"][0][0] for each in outputs] == list(range(20))
