@@ -3,6 +3,9 @@
 Usage:
   inspect [options] <file>...
 
+Arguments:
+  <file>  A file of any kind that Ligase loads. A table is read as a set.
+
 Options:
   --kind=KIND        Read the files as this kind, such as Intervals.
   --column=NAME      The column that holds a list's identifiers.

@@ -54,6 +54,8 @@ def load(args: Namespace, settle: Callable[[], None] = lambda: None) -> Pipeline
     if not path.is_file():
         remedy = "" if args.pipeline else ". Name the pipeline's file, or try `ligase demo`"
         raise UsageError(f"there is no {given}{remedy}")
+    if path.suffix == ".ipynb":
+        raise UsageError(f"{given} is a notebook. Call pipe.run() in it, or export it as a .py file")
     settings.set_flags(args.cache, args.store, args.remote)
     settings.override(args.set)
     os.chdir(path.parent)
@@ -131,6 +133,10 @@ def _import(path: Path) -> ModuleType:
     output, sys.stdout = sys.stdout, sys.stderr  # what the file prints is no part of a command's result
     try:
         loader.exec_module(module)
+    except (NameError, SyntaxError) as error:
+        if path.suffix == ".py":
+            raise
+        raise UsageError(f"{path.name} cannot be run as Python ({error}). Name the pipeline's .py file") from None
     finally:
         sys.stdout = output
     return module

@@ -5,10 +5,10 @@ Usage:
 
 Arguments:
   <step>  The step's name.
-  <pipeline>  The pipeline's file; by default, pipeline.py.
+  <pipeline>  The pipeline's file (default: pipeline.py).
 
 Options:
-  --sample=<name>  Only this sample's.
+  --sample=NAME  Only this sample's call.
 """
 
 from argparse import Namespace
