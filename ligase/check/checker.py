@@ -102,6 +102,11 @@ class Checker:
             known["column"] = (self.column(source) or ("",))[0]
         return known
 
+    def organisms(self, source: Source) -> tuple[str, ...]:
+        """As they were spelt, for prose. `describe` gives them as they are compared."""
+        entry = self._profile(source).get("organism")
+        return getattr(entry.value, "members", ()) if isinstance(entry, Known) else ()
+
     def column(self, source: Source) -> tuple[str, int] | None:
         """The heading of a list's identifiers' column and its number from 1, if its file has been read and shows it."""
         if source.kind not in LISTS or source not in self._evidence:

@@ -154,11 +154,9 @@ class Recorder:
         if (source, scan.canonical) not in self._pins:
             contigs, known = scan.facts.contigs, self._resolver.checker.describe(source)
             lone = contigs[0] if len(contigs) == 1 else None
-            organism = source.declared.get("organism") if isinstance(source, Dataset) else None
-            organism = getattr(organism, "members", None) or known.get("organism")
             self._pins[source, scan.canonical] = ReferenceRow(
                 "",
-                organism and ", ".join(organism),
+                ", ".join(self._resolver.checker.organisms(source)) or None,
                 known.get("build"),
                 next(filter(_ACCESSION.fullmatch, lone.name.split("|")), None) if lone else None,  # or gb|K03455.1|
                 lone.md5 if lone else None,

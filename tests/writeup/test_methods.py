@@ -62,6 +62,17 @@ def test_a_reference_is_pinned_by_what_it_has(project, fasta, pin):
     assert f"against the HIV-1 reference {pin} {digest})" in flat(methods)
 
 
+def test_a_reference_that_a_step_made_has_its_organism_as_that_was_spelt(project):
+    project.write("ref.fa", ">a\nACGT\n")
+    pipe = project.pipeline("""
+        @lg.step
+        def again(ref: Reference) -> Reference:
+            return lg.sh("(cat {ref}; echo A) > {out}")
+        pipe = lg.Pipeline(again.named("second")(again(lg.reference("ref.fa", organism="HIV-1"))))
+    """).load()
+    assert flat(pipe.methods()).count("against the HIV-1 reference") == 2
+
+
 def test_a_script_of_several_lines_is_printed_as_written(project):
     assert (
         "below.\n\n    cat {reads} > t\n    cat t > {out}" in methods_of(project, "cat {reads} > t\ncat t > {out}").text

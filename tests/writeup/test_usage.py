@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 
@@ -56,3 +58,22 @@ def test_a_package_that_only_another_requires_is_recorded_and_not_named(project)
     assert list(methods.groups[0].tools) == ["jinja2"]
     both = project.python("out.write_text(jinja2.__name__ + ms.__name__)", above="import jinja2, markupsafe as ms")
     assert list(both.load().methods().groups[0].tools) == ["jinja2", "markupsafe"]
+
+
+def test_what_starts_an_installed_program_is_recorded_and_not_named(project, monkeypatch, tmp_path):
+    prefix = tmp_path / "prefix"
+    site = prefix / "lib/python3/site-packages"
+    for name, text in {
+        site / "pkg_resources.py": "",
+        site / "pkg_resources-1.0.dist-info/METADATA": "Name: pkg_resources\nVersion: 1.0\n",
+        prefix / "bin/trimmer": f"#!{sys.executable}\nimport pkg_resources\n",
+    }.items():
+        name.parent.mkdir(parents=True, exist_ok=True)
+        name.write_text(text)
+        name.chmod(0o755)
+    monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    methods = project.shell("trimmer > {out}").load().methods()
+    [call] = methods.account.calls.values()
+    assert [name for name, _ in call.made.tools if "resources" in name]
+    assert not [name for name in methods.groups[0].tools if "resources" in name]

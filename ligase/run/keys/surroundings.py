@@ -34,6 +34,8 @@ _SETTINGS_SUFFIXES = (".yml", ".yaml", ".json", ".toml", ".ini", ".cfg", ".conf"
 _PATTERN = re.compile(r"[*?[]")
 _NOT_PLAIN = re.compile(r"[/$(]|::|env|ENV")
 _LITTER = frozenset(["__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints", ".ligase"])
+_LAUNCHERS = ("pkg_resources", "importlib_metadata")
+"""What an installed program's script finds its entry point with. The methods do not name these."""
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".rmd", ".qmd", ".pl", ".pm", ".rb", ".jl", ".awk", ".js", ".lua")
 
@@ -101,7 +103,10 @@ class Surroundings:
                 python_text.note_module(tree, "", inner := Mentions())
                 found.add(self.resolve(inner, None, python))
         for module in mentions.modules:
-            found.add(self._module(module, beside, python))
+            imported = self._module(module, beside, python)
+            if installed and module.partition(".")[0] in _LAUNCHERS:
+                imported.imported.clear()
+            found.add(imported)
         if mentions.r_packages and (beside or runners & {"R", "Rscript"}):
             found.ingredients |= self._r_packages(mentions.r_packages)
             found.imported |= mentions.r_packages
