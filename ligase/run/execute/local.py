@@ -227,8 +227,11 @@ def spawn(code: str, arguments: Sequence[str], theirs: Sequence[int]) -> int:
         (os.POSIX_SPAWN_DUP2, 0, 1),
     ]
     home = os.path.dirname(os.path.dirname(ligase.__file__))
-    command = [sys.executable, "-P", "-c", f"import sys; sys.path.append(sys.argv[1]); {code}", home, *arguments]
-    return os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsid=True)
+    # conda's Python is built for a C library whose `posix_spawn` cannot start a session. Until the child has made its
+    # own, a Ctrl-C would reach it, so it starts with that blocked. `serve` lifts the block.
+    code = f"import os, sys; os.setsid(); sys.path.append(sys.argv[1]); {code}"
+    command = [sys.executable, "-P", "-c", code, home, *arguments]
+    return os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsigmask=STOPPING)
 
 
 def _is_reaped(pid: int) -> bool:
