@@ -4,7 +4,7 @@ Usage:
   completion <shell>
 
 Arguments:
-  <shell>  bash, zsh, fish or tcsh.
+  <shell>  bash; zsh, likewise, after compinit; fish, piped to `source`; or tcsh, saved and then sourced.
 """
 
 import re
@@ -21,6 +21,8 @@ _PATHS = {
     **dict.fromkeys(["file", "pipeline", "reference", "html", "bibtex"], shtab.FILE),
     **dict.fromkeys(["folder", "cache", "store", "results", "bundle", "verify", "crate"], shtab.DIRECTORY),
 }
+_EVERY_FILE = {"zsh": ('"(*):', '"*:'), "tcsh": ("'p/*/()/'", "'p/*/f/'")}
+"""shtab's scripts for these complete only the first of `ligase diff`'s files."""
 
 
 def extend(parser: ArgumentParser) -> None:
@@ -35,6 +37,8 @@ def main(args: Namespace) -> int:
         if action.help != SUPPRESS:  # the help shows `--force[=STEP]`, and one types `--force`
             action.option_strings = [re.sub(r"\[.*", "", flag) for flag in action.option_strings]
     script = shtab.complete(parser, args.shell)
+    if args.shell in _EVERY_FILE:
+        script = script.replace(*_EVERY_FILE[args.shell])
     if args.json:
         print_json({"shell": args.shell, "script": script})
     else:

@@ -48,3 +48,8 @@ def test_another_shell_is_refused(ligase):
     done = ligase("completion", "ksh")
     assert done.returncode == 2
     assert "bash" in done.stderr
+
+
+@pytest.mark.parametrize(("shell", "rule"), [("zsh", '"*:The two files'), ("tcsh", "'p/*/f/'")])
+def test_the_rule_for_files_covers_more_than_the_first(ligase, shell, rule):
+    assert rule in ligase("completion", shell).stdout
