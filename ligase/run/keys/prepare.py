@@ -282,7 +282,11 @@ def _files(slot: Placeholder, node: Node, keyed: KeyedInputs, outputs: Mapping[s
 def _value(slot: Placeholder, params: Mapping[str, Any], inputs: Inputs) -> object:
     name, attributes = slot
     if name in params:
-        return reduce(getattr, attributes, params[name])
+        try:
+            return reduce(getattr, attributes, params[name])
+        except AttributeError as fault:
+            remedy = " Pass a dictionary's entry as a parameter of its own." if isinstance(fault.obj, Mapping) else ""
+            raise StepDefinitionError(f"`{slot}` in the command names nothing: {fault}.{remedy}") from None
     if attributes == ("sample",):
         return [given.sample for given in _givens(inputs.get(name))]
     if attributes[0] in OF_COLUMN:

@@ -111,3 +111,10 @@ def test_a_value_or_a_command_that_cannot_be_run_is_refused_with_its_step(projec
     project.shell("echo 'a > {out}")
     with pytest.raises(StepDefinitionError, match=r"step `work` .*bash cannot read the command: a ' quote is never"):
         project.task()
+
+
+@pytest.mark.parametrize(("value", "said"), [("3", "no attribute 'depth'"), ("{'depth': 1}", "of its own")])
+def test_an_attribute_that_a_parameter_lacks_is_the_steps_fault(project, value, said):
+    project.shell("echo {p.depth} > {out}", "p: object", value)
+    with pytest.raises(StepDefinitionError, match=said):
+        project.task()
