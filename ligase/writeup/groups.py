@@ -162,7 +162,7 @@ def _way(call: Call, usage: Usage) -> _Way:
         parameters,
         tools,
         made.references and tuple(dict.fromkeys(_references(node, made.references))),
-        made.files,
+        tuple(sorted(made.files)),
         step.seed,
         step.cite,
     )

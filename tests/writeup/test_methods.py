@@ -73,6 +73,12 @@ def test_a_reference_that_a_step_made_has_its_organism_as_that_was_spelt(project
     assert flat(pipe.methods()).count("against the HIV-1 reference") == 2
 
 
+def test_the_files_that_a_step_reads_are_named_in_one_order(project):
+    names = [project.write(f"{letter}.sh", "true\n").name for letter in "abcdef"]
+    text = flat(project.shell(f"cat {' '.join(reversed(names))} > {{out}}").load().methods())
+    assert sorted(names, key=lambda name: text.index(f"{name} (BLAKE3")) == names
+
+
 def test_a_script_of_several_lines_is_printed_as_written(project):
     assert (
         "below.\n\n    cat {reads} > t\n    cat t > {out}" in methods_of(project, "cat {reads} > t\ncat t > {out}").text
