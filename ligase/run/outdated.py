@@ -29,6 +29,7 @@ def renew(graph: Graph) -> None:
             raise UsageError(
                 f"step `{step.function.__name__}` has been defined again, and this pipeline holds a call of the old "
                 f"one, from {node.location}. Run that code again, and then the code that makes the pipeline."
+                + ("" if step.function.__module__ == "__main__" else " First run its `from ... import` again.")
             )
     sources = dict.fromkeys(source for node in graph.nodes for _, _, source in node.edges())
     if origin := origins.edited(source for source in sources if isinstance(source, Dataset)):
