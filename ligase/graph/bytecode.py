@@ -10,6 +10,8 @@ from typing import NamedTuple
 class Names(NamedTuple):
     chains: list[tuple[str, ...]]
     """Each global or enclosed name that it loads, followed by the attributes and the `['items']` that it takes."""
+    entries: list[tuple[str, ...]]
+    """The chains that end in `.get("item")`, written with `['item']`."""
     assigned: set[str]
     """The global and enclosed names, the `.attributes` and the `['items']` that it sets."""
 
@@ -17,19 +19,23 @@ class Names(NamedTuple):
 @lru_cache(maxsize=4096)
 def names_in(code: CodeType) -> Names:
     chains: set[tuple[str, ...]] = set()
+    entries: set[tuple[str, ...]] = set()
     assigned: set[str] = set()
     for steps in map(instructions, nested(code)):
         for at, step in enumerate(steps):
             enclosed = step.opname.endswith("DEREF") and step.argval in code.co_freevars
             if enclosed or step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-                chains.add((step.argval, *_taken(steps, at + 1)))
+                chains.add(chain := (step.argval, *_taken(steps, at + 1)))
+                key = steps[at + len(chain) + sum(part[0] == "[" for part in chain)]
+                if chain[1:] and chain[-1] == "get" and key.opname == "LOAD_CONST" and type(key.argval) is str:
+                    entries.add((*chain[:-1], f"[{key.argval!a}]"))
             if step.opname == "STORE_GLOBAL" or (enclosed and step.opname == "STORE_DEREF"):
                 assigned.add(step.argval)
             elif step.opname == "STORE_ATTR":
                 assigned.add(f".{step.argval}")
             elif step.opname == "STORE_SUBSCR" and steps[at - 1].opname == "LOAD_CONST":
                 assigned.add(f"[{steps[at - 1].argval!a}]")
-    return Names(sorted(chains), assigned)
+    return Names(sorted(chains), sorted(entries), assigned)
 
 
 @lru_cache(maxsize=256)

@@ -82,7 +82,7 @@ class Watch:
             names = names_in(function.__code__)
             assigned |= names.assigned
             cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-            for root, *taken in names.chains:
+            for root, *taken in names.chains + names.entries:
                 parts = (root, *(each if each[0] == "[" else f".{each}" for each in taken))
                 path = tuple((ast.literal_eval(each)[0], True) if each[0] == "[" else (each, False) for each in taken)
                 variable = Variable("".join(parts), cells.get(root, function.__globals__), root, path)
