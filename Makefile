@@ -37,6 +37,7 @@ asan: install
 
 docs: install
 	$(BIN)/python scripts/references.py
+	$(BIN)/python scripts/plot.py
 
 bench: install
 	$(BIN)/asv machine --yes
