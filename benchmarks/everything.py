@@ -75,6 +75,7 @@ _GENES = "lg.entity_set('genes.csv', column='gene')"
 _RANKING = "lg.ranked_list('genes.csv', column='gene')"
 _READS, _GENOME = "lg.reads('all.fq.gz', organism='Danio rerio')", "lg.reference('genome.fa', organism='Danio rerio')"
 _ALIGNED, _CALLS, _PEAKS = "lg.alignment('aln.bam')", "lg.variants('calls.vcf.gz')", "lg.intervals('peaks.bed')"
+_SAMPLED = "lg.alignment('aln.bam', samples='s0')"
 _MAPPING = "lg.entity_set('mapping.tsv', column='Gene stable ID')"
 _LIBRARY = {
     "fastp": (_READS, "fastp -i all.fq.gz -o trimmed.fq.gz"),
@@ -91,6 +92,15 @@ _LIBRARY = {
         "samtools collate -Ou aln.bam | samtools fixmate -mu - - | samtools sort -u | samtools markdup - -",
     ),
     "bcftools_call": (f"{_ALIGNED}, {_GENOME}", "bcftools mpileup -Ou -f genome.fa aln.bam | bcftools call -mv -Oz"),
+    "bcftools_call_jointly": (
+        f"[{_SAMPLED}], {_GENOME}",
+        "bcftools mpileup -Ou -f genome.fa aln.bam | bcftools call -mv -Oz",
+    ),
+    "bcftools_merge": (f"[{_CALLS}]", "bcftools view -Oz calls.vcf.gz"),
+    "bcftools_consensus": (
+        f"{_CALLS}, {_GENOME}, {_SAMPLED}",
+        "samtools depth -aa aln.bam; tabix -f calls.vcf.gz && bcftools consensus -H I -f genome.fa calls.vcf.gz",
+    ),
     "bcftools_filter": (_CALLS, "bcftools filter -e 'QUAL<20' -Oz calls.vcf.gz"),
     "bcftools_concat": (f"[{_CALLS}]", "bcftools concat -Oz calls.vcf.gz"),
     "bedtools_intersect": (f"{_PEAKS}, {_PEAKS}", "bedtools intersect -a peaks.bed -b peaks.bed"),
