@@ -1,10 +1,12 @@
 """Counts, sizes, times and cores: as people write them, as people read them, and as the machine has them."""
 
 import os
+import re
 
 from ligase.errors import UsageError
 
 _POWERS = {"": 0, "K": 1, "M": 2, "G": 3, "T": 4}
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 def parse_size(text: str) -> int:
@@ -18,6 +20,14 @@ def parse_size(text: str) -> int:
     if size < 0:
         raise UsageError(f"{text!r} is not a size. Write it like 512M or 4G.")
     return size
+
+
+def parse_time(value: object) -> float:
+    """The seconds in `90`, `90s`, `30m`, `2h` or `1d`. Raises `ValueError` for anything else, and for none."""
+    match = re.fullmatch(r"(\d{1,9}\.?\d*)\s*([a-z]*)", str(value).strip().lower())
+    if not match or match[2] not in _SECONDS or not float(match[1]):
+        raise ValueError(value)
+    return float(match[1]) * _SECONDS[match[2]]
 
 
 def available_cores() -> int:

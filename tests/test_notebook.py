@@ -214,3 +214,11 @@ def test_the_methods_an_audit_and_the_logs_take_a_shared_store(project):  # noqa
 
 def test_the_page_can_be_followed(tmp_path):
     assert follow("docs/notebooks.md", tmp_path) == 2
+
+
+def test_a_difference_and_an_inspection_show_as_their_commands_print_them(ligase, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.bed").write_text("chr1\t1\t5\n")
+    (tmp_path / "b.bed").write_text("chr1\t1\t6\n")
+    assert shown(lg.diff("a.bed", "b.bed")) == ligase("diff", "a.bed", "b.bed").stdout.rstrip()
+    assert shown(lg.inspect("a.bed")) == ligase("inspect", "a.bed").stdout.rstrip()

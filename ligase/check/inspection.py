@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ligase import formats, notes
 from ligase.check import inputs
@@ -47,6 +47,9 @@ class Inspection:
 
     def __getitem__(self, dimension: str) -> Reading:
         return self.dimensions[dimension]
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def __str__(self) -> str:
         rows = [(name, value or "unknown", basis) for name, (value, basis) in self.dimensions.items()]

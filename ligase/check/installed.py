@@ -9,10 +9,10 @@ import shutil
 from importlib.machinery import PathFinder
 
 from ligase import tools
-from ligase.dimensions.values import abridge
 from ligase.graph.graph import Graph
 from ligase.graph.recipes import Shell
 from ligase.notes import Note
+from ligase.words import abridge
 
 
 def missing_tools(graph: Graph) -> list[Note]:

@@ -16,7 +16,7 @@ from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.check.rules import conversion, on_purpose, undeclared
 from ligase.dimensions import namespaces
-from ligase.dimensions.values import GENE_LISTS, LISTS, abridge
+from ligase.dimensions.values import GENE_LISTS, LISTS
 from ligase.errors import InputError
 from ligase.formats import listing
 from ligase.formats.facts import Column, Scan
@@ -27,6 +27,7 @@ from ligase.graph.propagation import Input, related
 from ligase.kinds.lists import target_column, which_column
 from ligase.notes import Note
 from ligase.units import counted
+from ligase.words import abridge
 
 # The title of a mismatch, and what would come of it.
 _WORDING = {

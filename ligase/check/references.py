@@ -18,12 +18,13 @@ from ligase.dimensions import builds, genomes, renaming
 from ligase.dimensions.conversions import search
 from ligase.dimensions.genomes import Relation
 from ligase.dimensions.naming import CHROMOSOMAL, by_stem, convention
-from ligase.dimensions.values import FACETS, ONE_BASED, OPAQUE, Genome, abridge
+from ligase.dimensions.values import FACETS, ONE_BASED, OPAQUE, Genome
 from ligase.formats.facts import Extent
 from ligase.graph.profiles import Known, agree, value_of
 from ligase.graph.propagation import Input, related
 from ligase.kinds.reading import Evidence
 from ligase.notes import Note
+from ligase.words import abridge
 
 _ALLELES_READ = 100
 # Real call sets hold a few wrong REFs. On another build three quarters of single bases are wrong.

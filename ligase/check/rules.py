@@ -26,11 +26,12 @@ from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions.conversions import search
 from ligase.dimensions.namespaces import VERSIONED
-from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names, abridge
+from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names
 from ligase.graph.nodes import Output
 from ligase.graph.profiles import DECLARABLE, LABELS, Gap, Known, agree, value_of
 from ligase.graph.propagation import Input, related, united
 from ligase.kinds.reading import Evidence
+from ligase.words import abridge
 
 _TO_MEET = {
     "sort_order": "Sort it in a step of its own first.",

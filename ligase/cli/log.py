@@ -22,10 +22,10 @@ from argparse import Namespace
 from ligase import units
 from ligase.cli import loading
 from ligase.cli.output import print_json
-from ligase.dimensions.values import abridge
 from ligase.errors import UsageError
 from ligase.run.logs import StepLog
 from ligase.run.report import subject
+from ligase.words import abridge
 
 extend = loading.extend
 

@@ -14,10 +14,10 @@ from pathlib import Path
 from ligase import units
 from ligase.cli import loading
 from ligase.cli.output import print_json
-from ligase.dimensions.values import abridge
 from ligase.errors import UsageError
 from ligase.run import pushing
 from ligase.store import shared
+from ligase.words import abridge
 
 extend = loading.add_cache
 

@@ -15,8 +15,8 @@ from argparse import Namespace
 
 from ligase.cli.loading import extend, load
 from ligase.cli.output import print_json
-from ligase.dimensions.values import abridge
 from ligase.errors import UsageError
+from ligase.words import abridge
 
 __all__ = ["extend", "main"]
 

@@ -10,15 +10,15 @@ import os
 import re
 import socket
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from ligase import settings
 from ligase.errors import UsageError
 from ligase.run import worker_caches
 from ligase.run.request import Worker
+from ligase.store.cache import make_folder
 from ligase.store.scratch import try_lock
-
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+from ligase.units import parse_time
 
 
 def of(args: Namespace, name: str | None) -> Worker:
@@ -34,10 +34,10 @@ def of(args: Namespace, name: str | None) -> Worker:
         raise UsageError("a worker writes no results. Give --results to the plain run that collects them")
     if args.lease is None:
         return Worker(name)
-    match = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([smh]?)", args.lease.strip().lower())
-    if not match or (seconds := float(match[1]) * _SECONDS[match[2]]) < 1:
-        raise UsageError(f"--lease takes a time of a second or more, such as 90, 90s or 5m, not {args.lease!r}")
-    return Worker(name, seconds)
+    with suppress(ValueError):
+        if (seconds := parse_time(args.lease)) >= 1:
+            return Worker(name, seconds)
+    raise UsageError(f"--lease takes a time of a second or more, such as 90, 90s or 5m, not {args.lease!r}")
 
 
 def move_in(worker: Worker, args: Namespace, stack: ExitStack) -> None:
@@ -45,9 +45,7 @@ def move_in(worker: Worker, args: Namespace, stack: ExitStack) -> None:
     cache = settings.current().cache
     folder = cache if args.cache else cache / worker_caches.WORKERS / worker.name
     try:
-        if not cache.is_dir():
-            cache.mkdir(parents=True, exist_ok=True)
-            (cache / ".gitignore").write_text("*\n")
+        make_folder(cache)
         folder.mkdir(parents=True, exist_ok=True)
         note = stack.enter_context(worker_caches.open_note(folder))
     except OSError as error:

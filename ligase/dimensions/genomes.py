@@ -18,7 +18,8 @@ from typing import NamedTuple
 
 from ligase.dimensions import builds
 from ligase.dimensions.naming import CHROMOSOMAL, MITOCHONDRION, by_stem, convention, stem
-from ligase.dimensions.values import Genome, Sequence, abridge
+from ligase.dimensions.values import Genome, Sequence
+from ligase.words import abridge
 
 
 class Relation(Enum):

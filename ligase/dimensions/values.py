@@ -12,26 +12,12 @@ from typing import Any, NamedTuple
 
 from ligase.dimensions import namespaces, representation
 from ligase.errors import UsageError
+from ligase.words import abridge, nearest
 
 ZERO_BASED = "0-based half-open"
 ONE_BASED = "1-based closed"
 PAIRED = "paired-end"
 SINGLE = "single-end"
-
-
-def abridge(names: Iterable[str], limit: int = 6) -> str:
-    """`a, b, c and 20 more`."""
-    names = list(names)
-    more = f" and {len(names) - limit:,} more" if len(names) > limit + 1 else ""
-    return ", ".join(names[:limit] if more else names) + more
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers what a misspelt word may have been, to end a message with."""
-    import difflib
-
-    close = difflib.get_close_matches(word, list(known), n=1)
-    return f" Did you mean `{close[0]}`?" if close else ""
 
 
 @dataclass(frozen=True)

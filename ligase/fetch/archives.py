@@ -18,7 +18,6 @@ from urllib.parse import unquote, urlsplit
 from blake3 import blake3
 
 from ligase import settings
-from ligase.dimensions.values import nearest
 from ligase.errors import UsageError
 from ligase.fetch import requests
 from ligase.fetch import secrets as secrecy
@@ -26,6 +25,7 @@ from ligase.fetch.errors import FetchError, Passing
 from ligase.fetch.requests import Request, Secrets
 from ligase.kinds.sheets import RUN
 from ligase.notes import Note
+from ligase.words import nearest
 
 if TYPE_CHECKING:
     from ligase.fetch.http import Client

@@ -12,6 +12,8 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, quote_plus
 
+from ligase.words import bare
+
 HIDDEN = "***"
 DISTINCT = 8
 """A shorter secret could be a word of the data, so it is recognised only after its name."""
@@ -37,25 +39,21 @@ _NO_LITERAL = re.compile(r"cookie|.*expires")
 _known: dict[str, str] = {}
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
 def is_sure(name: str) -> bool:
-    return bool(_SURE.fullmatch(_bare(name)))
+    return bool(_SURE.fullmatch(bare(name)))
 
 
 def is_doubtful(name: str) -> bool:
-    return bool(_PERHAPS.fullmatch(_bare(name)))
+    return bool(_PERHAPS.fullmatch(bare(name)))
 
 
 def is_secret_header(name: str) -> bool:
-    return bool(_SECRET_HEADER.fullmatch(_bare(name)))
+    return bool(_SECRET_HEADER.fullmatch(bare(name)))
 
 
 def is_grant(name: str) -> bool:
     """Whether a reply's field of this name is what a login gives."""
-    return bool(_GRANT.fullmatch(_bare(name)))
+    return bool(_GRANT.fullmatch(bare(name)))
 
 
 def embedded(text: str) -> dict[str, str]:

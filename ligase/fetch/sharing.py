@@ -23,9 +23,9 @@ from ligase.store import shared
 from ligase.store.objects import Objects
 from ligase.store.provenance import Fetched, Provenance
 from ligase.store.shared.parcels import is_name
+from ligase.store.shared.shapes import shaped
 
 _PINS, _REPLIES = "pins", "replies"
-_TYPES = [str, str, str, str, str, str, int, str, str, bool]
 
 
 def pin(key: str) -> Fetched | None:
@@ -110,11 +110,11 @@ def _value(row: Fetched) -> dict[str, Any]:
 
 def _decoder(key: str) -> Callable[[Any], Fetched]:
     def decode(value: Any) -> Fetched:
-        row = Fetched._make(value[name] for name in Fetched._fields)
+        row = shaped(Fetched, value)
         datetime.datetime.fromisoformat(row.retrieved)
         names = [row.digest, *row.files.split()]  # they become paths
         known = all(code in WORDING and isinstance(text, str) for code, text in records.notes_of(row))
-        if not (list(map(type, row)) == _TYPES and row.request == key and known and all(map(is_name, names))):
+        if not (row.request == key and known and all(map(is_name, names))):
             raise ValueError(key)
         return row
 

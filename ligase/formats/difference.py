@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ligase.units import counted
 
@@ -43,6 +43,9 @@ class Diff(NamedTuple):
     @property
     def same(self) -> bool:
         return self.verdict != "different"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def __str__(self) -> str:
         return "\n".join(self._lines())

@@ -11,11 +11,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from ligase.dimensions.values import abridge
 from ligase.errors import InputError
 from ligase.formats.listing import MISSING, Listing
 from ligase.formats.molecules import structure_columns
 from ligase.notes import Note
+from ligase.words import abridge
 
 VERSION = "2"
 """Moves with these rules, so that a remembered verdict is not used."""

@@ -19,12 +19,10 @@ from ligase.graph.nodes import Node, Output
 from ligase.graph.recipes import Recipe, Shell, Write
 from ligase.graph.signature import InputSpec, OutputSpec, Signature
 from ligase.kinds.location import Location, caller
-from ligase.units import parse_size
+from ligase.units import parse_size, parse_time
 
 Takes = ParamSpec("Takes")
 Makes = TypeVar("Makes")
-
-_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -205,13 +203,6 @@ def _strings(value: Any) -> tuple[str, ...]:
     return tuple(map(fspath, sorted(items) if isinstance(items, set | frozenset) else items))
 
 
-def _seconds(value: object) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*)\s*([a-z]*)", str(value).strip().lower())
-    if not match or match[2] not in _SECONDS or not float(match[1]):
-        raise ValueError
-    return float(match[1]) * _SECONDS[match[2]]
-
-
 def _count(value: object) -> int:
     if type(value) is not int or value < 0:
         raise ValueError
@@ -227,7 +218,7 @@ _OPTIONS: dict[str, tuple[object, Callable[[Any], object], str]] = {
     "env": (None, fspath, "a conda environment's name, folder or YAML file"),
     "memory": (None, lambda value: parse_size(str(value)), 'a size such as "4G", or a number of bytes'),
     "retries": (0, _count, "a whole number"),
-    "timeout": (None, _seconds, 'a time such as "90s", "30m" or "2h", or seconds'),
+    "timeout": (None, parse_time, 'a time such as "90s", "30m" or "2h", or seconds'),
 }
 
 

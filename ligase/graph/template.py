@@ -19,9 +19,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ligase.dimensions.values import LISTS, nearest
+from ligase.dimensions.values import LISTS
 from ligase.errors import StepDefinitionError
 from ligase.graph.signature import Signature
+from ligase.words import nearest
 
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 _MATES = (("r1",), ("r2",))

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import cast
 
-from ligase.dimensions.values import abridge
 from ligase.errors import UsageError
 from ligase.graph.recipes import Write
 from ligase.hivdb import calls, codons, counts, frame, scoring, versions
@@ -19,6 +18,7 @@ from ligase.hivdb.scoring import Result
 from ligase.kinds.datasets import Alignment, Reference, ResistanceReport, Table, Variants
 from ligase.notes import Note
 from ligase.version import build
+from ligase.words import abridge
 
 COLUMNS = (
     *("drug", "gene", "class", "status", "score", "level", "interpretation"),

@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Concatenate, Generic, ParamSpec, TypeVar, overload
 
-from ligase.dimensions.values import abridge, nearest
 from ligase.errors import InputError, NoSuchName
 from ligase.kinds import filenames, loaders, reading
 from ligase.kinds.datasets import Columns, Dataset, Reads, common
 from ligase.kinds.location import caller
+from ligase.words import abridge, nearest
 
 Item = TypeVar("Item", covariant=True)
 Made = TypeVar("Made")

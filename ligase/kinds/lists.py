@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ligase.dimensions import namespaces
-from ligase.dimensions.values import abridge, nearest
 from ligase.errors import InputError, UsageError
 from ligase.formats import graphs, identifiers, listing, lists, table
 from ligase.formats.facts import Column
@@ -20,6 +19,7 @@ from ligase.kinds import reading
 from ligase.kinds.datasets import EntitySet, KnowledgeGraph, Listed, RankedList, Table
 from ligase.kinds.loaders import Words, cleaned, declarations, load, locate
 from ligase.notes import Note
+from ligase.words import abridge, nearest
 
 Kind = TypeVar("Kind", bound=Listed)
 

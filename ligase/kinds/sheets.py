@@ -21,6 +21,7 @@ from ligase.kinds.cohorts import Cohort, whole
 from ligase.kinds.datasets import Alignment, Columns, Dataset, Reads, Reference, Variants
 from ligase.kinds.location import caller
 from ligase.notes import Note
+from ligase.words import bare
 
 # Each column's spellings, best first, without their case or punctuation.
 _SPELLINGS = {
@@ -56,10 +57,6 @@ class _Fault(Exception):
     """What is wrong with a row: the column, if it is in one, and the words."""
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
 def _is_remark(cell: str) -> bool:
     return cell.startswith("#") and not _FAILED_FORMULA.fullmatch(cell)
 
@@ -69,8 +66,8 @@ def _folded(cell: str) -> str:
 
 
 def _roles(header: list[str]) -> dict[str, int]:
-    bare = list(map(_bare, header))
-    return {role: bare.index(word) for role, words in _SPELLINGS.items() for word in reversed(words) if word in bare}
+    names = list(map(bare, header))
+    return {role: names.index(word) for role, ways in _SPELLINGS.items() for word in reversed(ways) if word in names}
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -143,7 +140,7 @@ class _Reader:
             raise InputError(f"{name} lists reads, which lie on no reference yet. Leave out build= and reference=.")
         own = ["sample", *(role for role in _KINDS if _KINDS[role] is self.kind), *["fastq_2"] * (self.kind is Reads)]
         self.others = [(cell, at) for at, cell in enumerate(header) if cell and at not in map(self.roles.get, own)]
-        self.identity = [(cell, at) for cell, at in self.others if _IDENTITY.fullmatch(_bare(cell))]
+        self.identity = [(cell, at) for cell, at in self.others if _IDENTITY.fullmatch(bare(cell))]
         self.stated: dict[tuple[str, int], tuple[int, str]] = {}
         self.folder, self.cwd = os.path.dirname(name), os.getcwd()
         self.fields = {"declared": declared, "reference": reference, "listed": True, "loaded_at": str(caller())}

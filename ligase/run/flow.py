@@ -5,11 +5,11 @@ from __future__ import annotations
 import heapq
 from collections.abc import Collection, Iterator, Sequence
 
-from ligase.dimensions.values import abridge, nearest
 from ligase.errors import UsageError
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node, Output
 from ligase.kinds.datasets import Dataset
+from ligase.words import abridge, nearest
 
 Vertex = Node | Dataset
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from ligase import units
-from ligase.dimensions.values import abridge
 from ligase.fetch import journal
 from ligase.run.report import RunReport, StepRun, Tally, subject, tail
+from ligase.words import abridge
 
 if TYPE_CHECKING:
     from ligase.run.plan import Plan, Planned

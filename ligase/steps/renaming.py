@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar, cast
 from ligase.dimensions import renaming
 from ligase.dimensions.naming import CHROMOSOMAL, convention
 from ligase.dimensions.renaming import Renaming
-from ligase.dimensions.values import Genome, abridge, declare
+from ligase.dimensions.values import Genome, declare
 from ligase.errors import InputError, UsageError
 from ligase.formats import rename, table
 from ligase.graph.markers import Unrelated
@@ -20,6 +20,7 @@ from ligase.kinds import reading
 from ligase.kinds.datasets import KINDS, Alignment, Dataset, Intervals, Reference, Table, Variants
 from ligase.notes import Note
 from ligase.units import counted
+from ligase.words import abridge
 
 Placed = TypeVar("Placed", Variants, Intervals, Alignment, Reference)
 Target = Annotated[Reference | Alignment | Variants | Intervals | Table | None, Unrelated("samples", "coordinates")]

@@ -58,7 +58,7 @@ class Cache:
         self._path = os.path.join(folder, "cache.sqlite") if folder else ":memory:"
         try:
             if folder:
-                _make(folder)
+                make_folder(folder)
             self._db = apsw.Connection(self._path)
         except (OSError, apsw.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
@@ -229,7 +229,7 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")  # a file's name may be any bytes
 
 
-def _make(folder: Path) -> None:
+def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")

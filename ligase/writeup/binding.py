@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Literal, NamedTuple
 
-from ligase.dimensions.values import nearest
 from ligase.errors import InputError
 from ligase.formats import table
 from ligase.run.records import parameter_text
 from ligase.units import counted
+from ligase.words import nearest
 from ligase.writeup import wording
 from ligase.writeup.account import Account, Call
 from ligase.writeup.claims import Cell, Claim, is_number

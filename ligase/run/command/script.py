@@ -67,7 +67,7 @@ _HINTS = {
 }
 _CONDITIONS = {
     "grep": "grep fails when nothing matches. If that is no fault, write `{{ grep ... || [ $? = 1 ]; }}`.",
-    **dict.fromkeys(["[", "[[", "test"], "A condition is written with `if`: a failure before `&&` fails the step."),
+    **dict.fromkeys(["[", "[[", "test"], "A false test fails the step, even before `&&`. Write a condition with `if`."),
 }
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
-from ligase.dimensions.values import abridge
+from ligase.words import abridge
 
 Item = list[str] | None
 """An input dataset: its names, encoding, and its canonical, layout, byte and description digests."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ligase.run.keys.memory import stamp
+
 ABOVE = "_up"
 """Stands for `..` in the staged name of a file that lies above the project."""
 
@@ -35,6 +37,10 @@ class Found:
     unfinished: bool = False
     awaits: set[Found] = field(default_factory=set)
     """Scripts name one another, so part of this may have been unfinished when it was added."""
+
+    def moved(self) -> str | None:
+        """A named file or a tool that has changed since it was found."""
+        return next((path for path, then in self.stamps.items() if stamp(path) != then), None)
 
     def add(self, other: Found) -> None:
         self.ingredients |= other.ingredients

@@ -12,7 +12,6 @@ from ligase.run.command import staging
 from ligase.run.command.render import Words
 from ligase.run.command.staging import Staged
 from ligase.run.keys.found import ABOVE, Found, NamedFile
-from ligase.run.keys.memory import stamp
 from ligase.run.keys.mentions import Mentions
 from ligase.run.keys.plan import Plan
 
@@ -133,7 +132,7 @@ class Task:
 
     def moved(self) -> str | None:
         """A named file or a tool that has changed since it was keyed. A result made meanwhile is not this key's."""
-        return next((path for path, then in self._found.stamps.items() if stamp(path) != then), None)
+        return self._found.moved()
 
 
 def _brief(item: Keyed | None) -> list[str] | None:

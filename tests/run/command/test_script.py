@@ -113,7 +113,7 @@ def test_nothing_more_is_run_after_a_failed_substitution(strictly):
         ("sh -c 'kill -9 $$'", "`sh -c 'kill -9 $$'` was killed by SIGKILL (status 137). That is how the system"),
         ("no-such-program a", "`no-such-program a` exited with status 127. That is the status of a program that is"),
         ("echo a | grep b | cat", "`grep b` exited with status 1. grep fails when nothing matches"),
-        ("[ -e a ] && echo a; true", "`[ -e a ]` exited with status 1. A condition is written with `if`"),
+        ("[ -e a ] && echo a; true", "`[ -e a ]` exited with status 1. A false test fails the step"),
         ("sh -c 'kill -9 $$' | cat", "`sh -c 'kill -9 $$'` was killed by SIGKILL (status 137). That is how the system"),
     ],
 )

@@ -94,7 +94,7 @@ class _Deputy:
         if outcome.error and self._told_to_stop.wait(_SIGNALS_APART if "SIGTERM" in outcome.error else 0):
             self._told_to_stop.clear()
             return Lost()
-        if footing and (moved := footing.moved()):
+        if footing and (moved := footing.found.moved()):
             ground.discard(mirror)
             name = moved.removeprefix(self._worker.project + "/")
             if not outcome.final:

@@ -36,10 +36,6 @@ class Footing(NamedTuple):
     found: Found
     differences: list[Difference]
 
-    def moved(self) -> str | None:
-        """A file or a tool that has changed since it was checked."""
-        return next((path for path, then in self.found.stamps.items() if stamp(path) != then), None)
-
 
 class Ground:
     """A deputy's view of its machine. It takes the tools as it first finds them, as a run does."""
@@ -102,7 +98,7 @@ class Ground:
         for answer in answers:
             found.add(answer)
         footing = Footing(around.programs.activated, found, list(needs.differences(wanted, mirror, answers)))
-        if footing.moved():  # since an earlier step, so what is remembered no longer holds
+        if footing.found.moved():  # since an earlier step, so what is remembered no longer holds
             self._forget(mirror)
             return self.footing(wanted, mirror)
         return footing
