@@ -43,14 +43,12 @@ def test_new_hashing_rules_drop_digests_and_steps(project, monkeypatch):
 
 
 def test_a_script_may_go_through_any_number_of_caches(project):
-    def held_after(caches):
-        for number in caches:
-            assert project.run(cache=f"cache{number}").ok
-        gc.collect()
-        return len(os.listdir("/dev/fd"))
-
     project.shell("cat {x} > {out}")
-    assert held_after(range(10)) >= held_after(range(10, 15))
+    for number in range(10):
+        assert project.run(cache=f"cache{number}").ok
+    gc.collect()
+    held = " ".join(os.path.realpath(f"/dev/fd/{descriptor}") for descriptor in os.listdir("/dev/fd"))
+    assert str(project / "cache9") in held and str(project / "cache0") not in held
 
 
 def test_a_same_size_edit_under_the_old_mtime_is_seen_at_once(project):
