@@ -88,7 +88,7 @@ def test_a_server_that_is_down_is_named(archive):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_download_leaves_nothing_that_looks_whole_and_resumes(archive, project, number):
-    big = DATA * 3
+    big = DATA * 10
     cut = 150_000  # past a file's buffer, which is 128 KiB from Python 3.14
     url = archive.serve("/a.fq", Reply(big, cut=cut, stall=True, **TAGGED), Reply(big, **TAGGED))
     process = project.pipeline(f"lg.remote({url!r}, Reads)").start("check")
