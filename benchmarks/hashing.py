@@ -67,8 +67,9 @@ def start_up(path):
 CASES = {
     "bam": lambda: bam(inputs.short_bam(8_000_000, "binned")),
     "bam-40-qualities": lambda: bam(inputs.short_bam(8_000_000, "full")),
-    "bam-spanning": lambda: bam(inputs.spanning_bam()),
-    "bam-long": lambda: bam(inputs.long_bam()),
+    "bam-spanning": lambda: bam(inputs.spanning_bam("binned")),
+    "bam-long": lambda: bam(inputs.long_bam("binned")),
+    "bam-long-40-qualities": lambda: bam(inputs.long_bam("full")),
     "fastq-pair": lambda: fastq(inputs.fastq(1), inputs.fastq(2)),
     "vcf": lambda: vcf(inputs.vcf()),
     "fasta": lambda: (ours(inputs.large_fasta()), {"samtools dict": ["samtools", "dict", inputs.large_fasta()]}),

@@ -110,10 +110,10 @@ def short_bam(path, count, quality):
     pipe("samtools view -b -@2", path, short_alignments(count, quality == "binned"))
 
 
-@made("spanning.bam")
-def spanning_bam(path):
+@made("spanning-{}.bam")
+def spanning_bam(path, levels):
     """As htsjdk writes them: blocks filled to the brim, wherever that falls in a record."""
-    shell('bgzip -dc < "$1" | bgzip -@2 > "$2"', short_bam(8_000_000, "full"), path)
+    shell('bgzip -dc < "$1" | bgzip -@2 > "$2"', short_bam(8_000_000, levels), path)
 
 
 @made("repeated-{}.bam")
@@ -121,8 +121,8 @@ def repeated_bam(path, times):
     shell('samtools cat -o "$@"', path, *[short_bam(10_000_000, "binned")] * times)
 
 
-@made("long.bam")
-def long_bam(path):
+@made("long-{}.bam")
+def long_bam(path, levels):
     """Nanopore-like: 1 to 100 kb, with an indel every fifty bases or so."""
 
     def lines():
@@ -132,10 +132,10 @@ def long_bam(path):
             for start in np.sort(rng.integers(CONTIG_LENGTH - 110_000, size=20_000)).tolist():
                 runs = rng.geometric(0.02, int(np.clip(rng.lognormal(5.4, 0.8), 20, 1900))).tolist()
                 length, cigar = sum(runs), "M1D".join(map(str, runs))
-                seq = contig(number)[start : start + length]
+                seq, qual = contig(number)[start : start + length], qualities(rng, length, levels == "binned")
                 yield (
                     f"{rng.bytes(16).hex()}\t0\tchr{number + 1}\t{start + 1}\t60\t{cigar}M\t*\t0\t0\t"
-                    f"{seq}\t{qualities(rng, length, False)}\tNM:i:{len(runs)}\tAS:i:{length}\ttp:A:P\tde:f:0.02\n"
+                    f"{seq}\t{qual}\tNM:i:{len(runs)}\tAS:i:{length}\ttp:A:P\tde:f:0.02\n"
                 )
 
     pipe("samtools view -b -@2", path, lines())
