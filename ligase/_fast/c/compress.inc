@@ -3,6 +3,7 @@
  *   NAME(x)          x, made unique to this inclusion
  *   TARGET           the function attribute that enables the instruction set
  *   LANES            32-bit words in a vector
+ *   WAYS             vectors side by side. A second hides the first's latency, where there are registers for it
  *   EACH_QUAD(...)   the given shuffle indexes, repeated for each 128 bits of a vector
  *   LOAD_QUADS(p, o) 128 bits at offset o of p[0], then of p[4], and so on, as one vector
  *   ROTATE_8, ROTATE_16
@@ -24,60 +25,68 @@ TARGET static inline __attribute__((always_inline)) void NAME(transpose)(Words o
     out[3] = SHUFFLE(Words, ab_high, cd_high, EACH_QUAD(2, 3, LANES + 2, LANES + 3));
 }
 
+#define EACH_WAY UNROLL for (int way = 0; way < WAYS; way++)
 #define HALF_MIX(a, b, c, d, word, FIRST_ROTATION, second_rotation)                                                    \
-    v[a] += m[SCHEDULE[round][word]] + v[b];                                                                           \
-    v[d] = FIRST_ROTATION(v[d] ^ v[a]);                                                                                \
-    v[c] += v[d];                                                                                                      \
-    v[b] = ROTATE(v[b] ^ v[c], second_rotation);
+    v[way][a] += m[way][SCHEDULE[round][word]] + v[way][b];                                                            \
+    v[way][d] = FIRST_ROTATION(v[way][d] ^ v[way][a]);                                                                 \
+    v[way][c] += v[way][d];                                                                                            \
+    v[way][b] = ROTATE(v[way][b] ^ v[way][c], second_rotation);
 #define MIX(a, b, c, d, word) HALF_MIX(a, b, c, d, word, ROTATE_16, 12) HALF_MIX(a, b, c, d, word + 1, ROTATE_8, 7)
 
-/* One vector of lanes at a time: its state already fills AVX2's sixteen registers, and two side by side are slower. */
+/* One block's words and starting state, for the vector of lanes that begins at `first`. */
+TARGET static inline __attribute__((always_inline)) void NAME(load)(Words m[16], Words v[16], const Bin *bin,
+                                                                    unsigned first, size_t block, size_t blocks) {
+    const uint8_t *const *input = bin->input + first;
+    UNROLL for (int quad = 0; quad < 4; quad++) {
+        size_t at = block * BLOCK + 16 * quad;
+        NAME(transpose)(m + 4 * quad, LOAD_QUADS(input, at), LOAD_QUADS(input + 1, at), LOAD_QUADS(input + 2, at),
+                        LOAD_QUADS(input + 3, at));
+    }
+    Words zero = {0}, counter, length = zero + BLOCK, opening = zero, closing = zero;
+    memcpy(&counter, bin->counter + first, sizeof counter);
+    if (block == 0)
+        memcpy(&opening, bin->first_flags + first, sizeof opening);
+    if (block == blocks - 1) {
+        memcpy(&closing, bin->last_flags + first, sizeof closing);
+        memcpy(&length, bin->last_length + first, sizeof length);
+        /* Whatever follows a message counts as zeros, so that it can be hashed where it lies. */
+        Words partial = length >> 2, its_bytes = ((zero + 1) << (length & 3) * 8) - 1;
+        UNROLL for (int i = 0; i < 16; i++)
+            m[i] &= (Words)((NAME(signed))partial > i) | ((Words)(partial == (unsigned)i) & its_bytes);
+    }
+    UNROLL for (int i = 0; i < 4; i++) v[8 + i] = zero + IV[i];
+    v[12] = counter;
+    v[13] = zero; /* the counter's high half: no record has 2^32 chunks */
+    v[14] = length;
+    v[15] = opening | closing;
+}
+
 TARGET static void NAME(compress)(const Bin *bin, size_t blocks) {
-    for (unsigned first = 0; first < bin->count; first += LANES) {
-        const uint8_t *const *input = bin->input + first;
-        Words h[8], m[16], v[16], zero = {0};
-        UNROLL for (int i = 0; i < 8; i++) h[i] = zero + IV[i];
+    for (unsigned first = 0; first < bin->count; first += WAYS * LANES) {
+        Words m[WAYS][16], v[WAYS][16], zero = {0};
+        EACH_WAY UNROLL for (int i = 0; i < 8; i++) v[way][i] = zero + IV[i];
 
         for (size_t block = 0; block < blocks; block++) {
-            UNROLL for (int quad = 0; quad < 4; quad++) {
-                size_t at = block * BLOCK + 16 * quad;
-                NAME(transpose)(m + 4 * quad, LOAD_QUADS(input, at), LOAD_QUADS(input + 1, at),
-                                LOAD_QUADS(input + 2, at), LOAD_QUADS(input + 3, at));
-            }
-            Words counter, length = zero + BLOCK, opening = zero, closing = zero;
-            memcpy(&counter, bin->counter + first, sizeof counter);
-            if (block == 0)
-                memcpy(&opening, bin->first_flags + first, sizeof opening);
-            if (block == blocks - 1) {
-                memcpy(&closing, bin->last_flags + first, sizeof closing);
-                memcpy(&length, bin->last_length + first, sizeof length);
-                /* Whatever follows a message counts as zeros, so that it can be hashed where it lies. */
-                Words partial = length >> 2, its_bytes = ((zero + 1) << (length & 3) * 8) - 1;
-                UNROLL for (int i = 0; i < 16; i++)
-                    m[i] &= (Words)((NAME(signed))partial > i) | ((Words)(partial == (unsigned)i) & its_bytes);
-            }
-            UNROLL for (int i = 0; i < 8; i++) v[i] = h[i];
-            UNROLL for (int i = 0; i < 4; i++) v[8 + i] = zero + IV[i];
-            v[12] = counter;
-            v[13] = zero; /* the counter's high half: no record has 2^32 chunks */
-            v[14] = length;
-            v[15] = opening | closing;
+            EACH_WAY NAME(load)(m[way], v[way], bin, first + way * LANES, block, blocks);
             UNROLL for (int round = 0; round < 7; round++) {
-                MIX(0, 4, 8, 12, 0) MIX(1, 5, 9, 13, 2) MIX(2, 6, 10, 14, 4) MIX(3, 7, 11, 15, 6)
-                MIX(0, 5, 10, 15, 8) MIX(1, 6, 11, 12, 10) MIX(2, 7, 8, 13, 12) MIX(3, 4, 9, 14, 14)
+                EACH_WAY { MIX(0, 4, 8, 12, 0) MIX(1, 5, 9, 13, 2) MIX(2, 6, 10, 14, 4) MIX(3, 7, 11, 15, 6) }
+                EACH_WAY { MIX(0, 5, 10, 15, 8) MIX(1, 6, 11, 12, 10) MIX(2, 7, 8, 13, 12) MIX(3, 4, 9, 14, 14) }
             }
-            UNROLL for (int i = 0; i < 8; i++) h[i] = v[i] ^ v[i + 8];
+            EACH_WAY UNROLL for (int i = 0; i < 8; i++) v[way][i] ^= v[way][i + 8];
         }
 
-        UNROLL for (int half = 0; half < 2; half++) {
-            Words rows[4];
-            NAME(transpose)(rows, h[4 * half], h[4 * half + 1], h[4 * half + 2], h[4 * half + 3]);
+        EACH_WAY UNROLL for (int half = 0; half < 2; half++) {
+            Words rows[4], *h = v[way] + 4 * half;
+            uint8_t *const *output = bin->output + first + way * LANES;
+            NAME(transpose)(rows, h[0], h[1], h[2], h[3]);
             UNROLL for (int lane = 0; lane < LANES; lane++)
-                memcpy(bin->output[first + lane] + 16 * half, (uint8_t *)&rows[lane % 4] + 16 * (lane / 4), 16);
+                memcpy(output[lane] + 16 * half, (uint8_t *)&rows[lane % 4] + 16 * (lane / 4), 16);
         }
     }
 }
 
+#undef EACH_WAY
+#undef WAYS
 #undef Words
 #undef HALF_MIX
 #undef MIX

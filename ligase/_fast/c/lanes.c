@@ -32,6 +32,7 @@ typedef uint32_t UnalignedQuad __attribute__((vector_size(16), aligned(1), may_a
 #define NAME(x) portable_##x
 #define TARGET
 #define LANES 4
+#define WAYS 1
 #define EACH_QUAD(a, b, c, d) a, b, c, d
 #define LOAD_QUADS(inputs, at) (*(const UnalignedQuad *)((inputs)[0] + (at)))
 #define ROTATE_8(x) ROTATE(x, 8)
@@ -50,6 +51,7 @@ typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 #define NAME(x) avx2_##x
 #define TARGET __attribute__((target("avx2")))
 #define LANES 8
+#define WAYS 1
 #define EACH_QUAD(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4
 #define LOAD_QUADS(inputs, at)                                                                                         \
     ((avx2_words)_mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const void *)((inputs)[0] + (at)))),  \
@@ -64,6 +66,7 @@ typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 #define NAME(x) avx512_##x
 #define TARGET __attribute__((target("avx512f")))
 #define LANES 16
+#define WAYS 2
 #define EACH_QUAD(a, b, c, d)                                                                                          \
     a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
 #define LOAD_QUADS(inputs, at)                                                                                         \

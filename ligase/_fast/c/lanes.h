@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { BLOCK = 64, CHUNK = 1024, DIGEST = 32, GROUP = 16 };
+enum { BLOCK = 64, CHUNK = 1024, DIGEST = 32, GROUP = 32 };
 enum { CHUNK_START = 1, CHUNK_END = 2, PARENT = 4, ROOT = 8 };
 
 /* Jobs of one length in blocks, field by field, so that a field loads as a vector. */
