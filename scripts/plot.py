@@ -7,14 +7,14 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
-_ROW = re.compile(r"^\| (.+?) \| ([\d.]+) s \| (.+?) \| ([\d.]+) s \|", re.MULTILINE)
+_ROW = re.compile(r"^\| (.+?) \| [\d.]+ s \| (.+?) \| [\d.]+ s \| ([\d.]+)x \|", re.MULTILINE)
 
 
 def against_peers():
     """Each row of a table that has a column of peers: what was timed against what, and how much faster it was."""
     for table in re.findall(r"^\|.*\| peer \|.*\n(?:\|.*\n)+", PAGE.read_text(), re.MULTILINE):
-        for case, ours, peer, theirs in _ROW.findall(table):
-            yield re.sub(r"[`\\]", "", f"{case}  ·  {peer}"), float(theirs) / float(ours)
+        for case, peer, ratio in _ROW.findall(table):
+            yield re.sub(r"[`\\]", "", f"{case}  ·  {peer}"), float(ratio)
 
 
 def draw():
@@ -26,7 +26,7 @@ def draw():
     axes.bar_label(bars, [f"{ratio:.2g}x" for ratio in ratios], padding=3)
     axes.set_xscale("log")
     axes.set_xticks(ticks := [0.5, 1, 2, 5, 10], map(str, ticks))
-    axes.set(xlim=(min(0.5, *ratios) * 0.8, max(ratios) * 1.4), xlabel="times as fast as the peer")
+    axes.set(xlim=(min(0.5, *ratios) * 0.7, max(ratios) * 1.4), xlabel="times as fast as the peer")
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.minorticks_off()
