@@ -24,7 +24,7 @@ def parse_size(text: str) -> int:
 
 def parse_time(value: object) -> float:
     """The seconds in `90`, `90s`, `30m`, `2h` or `1d`. Raises `ValueError` for anything else, and for none."""
-    match = re.fullmatch(r"(\d{1,9}\.?\d*)\s*([a-z]*)", str(value).strip().lower())
+    match = re.fullmatch(r"(\d+\.?\d*)\s*([a-z]*)", str(value).strip().lower())
     if not match or match[2] not in _SECONDS or not float(match[1]):
         raise ValueError(value)
     return float(match[1]) * _SECONDS[match[2]]

@@ -20,6 +20,8 @@ from ligase.store.cache import make_folder
 from ligase.store.scratch import try_lock
 from ligase.units import parse_time
 
+_LONGEST_LEASE = 10**7
+
 
 def of(args: Namespace, name: str | None) -> Worker:
     if name is None:
@@ -35,9 +37,9 @@ def of(args: Namespace, name: str | None) -> Worker:
     if args.lease is None:
         return Worker(name)
     with suppress(ValueError):
-        if (seconds := parse_time(args.lease)) >= 1:
+        if 1 <= (seconds := parse_time(args.lease)) < _LONGEST_LEASE:
             return Worker(name, seconds)
-    raise UsageError(f"--lease takes a time of a second or more, such as 90, 90s or 5m, not {args.lease!r}")
+    raise UsageError(f"--lease takes a time from a second to 115 days, such as 90, 90s or 5m, not {args.lease!r}")
 
 
 def move_in(worker: Worker, args: Namespace, stack: ExitStack) -> None:

@@ -253,3 +253,11 @@ lg.samples("*.fq").map(call, ref)  # wrong
     found = subprocess.run(command, env={"MYPYPATH": str(Path(lg.__file__).parents[1])}, capture_output=True, text=True)
     rejected = {int(line.split(":")[1]) for line in found.stdout.splitlines() if ": error:" in line}
     assert rejected == {n for n, line in enumerate(source.splitlines(), 1) if line.endswith("wrong")}, found.stdout
+
+
+def test_a_timeout_may_be_as_good_as_none():
+    @lg.step(timeout=1e9)
+    def work() -> lg.File:
+        return lg.sh("true > {out}")
+
+    assert work.timeout == 1e9

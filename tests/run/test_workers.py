@@ -215,6 +215,7 @@ def test_a_second_worker_in_one_cache_is_refused_and_a_dead_one_leaves_no_lock(p
         ("--worker w1", "write --worker=w1"),
         ("--worker --lease soon", "--lease takes a time"),
         ("--worker --lease 0", "--lease takes a time"),
+        ("--worker --lease 10000000", "--lease takes a time"),
         ("--lease 5m", "--lease is for a worker"),
     ],
 )
