@@ -256,10 +256,8 @@ def _read_encoded(file: Opened, source: Source, format: str, reading: Reading) -
     if whole and file.regular and (source.compression != "bgzf" or _ends_properly(file, source)):
         with suppress(Malformed):
             facts = _READERS[format]([plain.opening(source, format, reading)], reading)
-            if source.compression == "gzip" and _last_bytes(file, 4) != (source.gunzipped % 2**32).to_bytes(
-                4, "little"
-            ):
-                # It is more than one member. Zeros after any of them, which `Source` passes over, htslib refuses.
+            if source.compression == "gzip" and not _is_one_member(file, source):
+                # Zeros after any member, which `Source` passes over, htslib refuses.
                 with decoded(file, source, format, options) as output:
                     while output.read(BLOCK):
                         pass
@@ -275,6 +273,11 @@ def _read_encoded(file: Opened, source: Source, format: str, reading: Reading) -
 
 def _ends_properly(file: Opened, source: Source) -> bool:
     return _last_bytes(file, len(EOF_BLOCK)) == EOF_BLOCK if file.regular else source.closed_by_empty_block
+
+
+def _is_one_member(file: Opened, source: Source) -> bool:
+    """Whether the size in the last gzip trailer is that of all that was inflated."""
+    return _last_bytes(file, 4) == (source.gunzipped % 2**32).to_bytes(4, "little")
 
 
 def _last_bytes(file: Opened, count: int) -> bytes:

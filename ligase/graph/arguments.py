@@ -164,11 +164,8 @@ def held(params: Mapping[str, Any]) -> tuple[tuple[str, dict[str, object]], ...]
 def _state(value: Any) -> dict[str, object]:
     """What can be seen at a glance of a parameter that is not copied: its public attributes, or its cells."""
     kind = type(value)
-    if getattr(kind, "__hash__", None) not in (
-        None,
-        object.__hash__,
-    ):  # it is compared by value, and so does not change
-        return {}
+    if getattr(kind, "__hash__", None) not in (None, object.__hash__):
+        return {}  # it is compared by value, and so does not change
     if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "__array__"):
         return {"": hash(repr(value.__array__().tolist()))} if value.size <= _MOST_CELLS else {}
     if not kind.__dictoffset__ or isinstance(value, type | FunctionType | ModuleType):
@@ -180,4 +177,4 @@ def _frozen_member(value: object) -> Hashable:
     try:
         return _frozen(value)
     except ValueError:  # it holds an input, so it was not copied
-        return id(value)
+        return _Itself(value)

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from ligase.graph.nodes import Node
 from ligase.kinds.datasets import Dataset
 from ligase.run import results
-from ligase.run.execute.attempt import Executor
+from ligase.run.execute.attempt import STOPPING, Executor
 from ligase.run.execute.local import LocalExecutor
-from ligase.run.execute.worker import STOPPING
 from ligase.run.history import History
 from ligase.run.ledger import Ledger
 from ligase.run.plan import adopt_current

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
@@ -10,6 +11,9 @@ from ligase.notes import Note
 
 if TYPE_CHECKING:
     from ligase.run.slots import Job
+
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+"""The signals that end a run. The engine acts on them, and its workers leave that to it."""
 
 
 class Placed(NamedTuple):

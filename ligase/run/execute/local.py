@@ -24,8 +24,7 @@ from typing import TYPE_CHECKING
 
 import ligase
 from ligase.run.execute import channel
-from ligase.run.execute.attempt import Attempt, Ended, Outcome
-from ligase.run.execute.worker import STOPPING
+from ligase.run.execute.attempt import STOPPING, Attempt, Ended, Outcome
 
 if TYPE_CHECKING:
     from socket import socket

@@ -21,14 +21,12 @@ from ligase.errors import LigaseError
 from ligase.notes import Note
 from ligase.run.command.script import REPORT_VARIABLE, failure
 from ligase.run.execute import channel, outputs
-from ligase.run.execute.attempt import Attempt, Ended, Failed, Outcome, Stored, Usage
+from ligase.run.execute.attempt import STOPPING, Attempt, Ended, Failed, Outcome, Stored, Usage
 from ligase.run.execute.folder import Folder, write
 from ligase.run.execute.guard import Guard
 from ligase.run.execute.processes import SIGNALS, Supervisor, fork
 from ligase.store.objects import Objects, remove, sync
 from ligase.store.scratch import Pins
-
-STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 _BASH = ["bash", "../script"]
 _BASH_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGUSR1, *STOPPING)

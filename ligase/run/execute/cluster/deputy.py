@@ -20,11 +20,11 @@ from typing import NoReturn
 from ligase import settings
 from ligase.errors import LigaseError
 from ligase.run.execute import channel
-from ligase.run.execute.attempt import Attempt, Outcome
+from ligase.run.execute.attempt import STOPPING, Attempt, Outcome
 from ligase.run.execute.cluster.footing import Ground
 from ligase.run.execute.cluster.holdings import Held, Holdings
 from ligase.run.execute.cluster.order import Done, Lacking, Lost, Order, Reply, Run, Unfit
-from ligase.run.execute.worker import STOPPING, Ends, Site, Worker, serve
+from ligase.run.execute.worker import Ends, Site, Worker, serve
 from ligase.run.keys.needs import Difference, Mirror
 from ligase.store import shared
 from ligase.store.objects import remove
