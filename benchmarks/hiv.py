@@ -1,4 +1,4 @@
-"""The resistance step beside `samtools mpileup`, on one deep BAM, whole process against whole process.
+"""The resistance step, and `frequencies`, beside `samtools mpileup` on one deep BAM, process against process.
 
 asv tracks the ratio. `python -m benchmarks.hiv [DEPTH...]` prints it with the times behind it. Ours is all of
 `ligase run --force` on one core: start-up, the check, the step, and storing its report.
@@ -27,6 +27,13 @@ PIPELINE = """
 import ligase as lg
 pipe = lg.Pipeline([lg.steps.resistance(lg.variants("s.vcf.gz"), lg.reference("ref.fa"), lg.alignment("s.bam"))])
 """
+FREQUENCIES = """
+import ligase as lg
+@lg.step
+def mutations(variants: lg.Variants, ref: lg.Reference, aln: lg.Alignment) -> lg.Table:
+    return lg.hivdb.frequencies(variants, ref, aln)
+pipe = lg.Pipeline([mutations(lg.variants("s.vcf.gz"), lg.reference("ref.fa"), lg.alignment("s.bam"))])
+"""
 
 
 @inputs.made("hiv-{}")
@@ -43,7 +50,9 @@ def measure(depth):
     """mpileup at its quickest: no BAQ and no matching of mates. Its depth cap is lifted, so that it sees every read."""
     folder = project(depth)
     mpileup = ["samtools", "mpileup", "-A", "-B", "-x", "-Q20", "-d0", "-f", folder / "ref.fa", folder / "s.bam"]
-    return side_by_side([LIGASE, "run", folder, "--force", "--jobs=1"], mpileup, rounds=3)
+    (folder / "frequencies.py").write_text(FREQUENCIES)
+    ours = ([LIGASE, "run", folder / name, "--force", "--jobs=1"] for name in ("pipeline.py", "frequencies.py"))
+    return side_by_side(*ours, mpileup, rounds=3)
 
 
 class Resistance:
@@ -52,7 +61,7 @@ class Resistance:
     timeout = 900
 
     def track_time_as_a_share_of_samtools_mpileup(self, depth):
-        mine, theirs = measure(depth)
+        mine, _, theirs = measure(depth)
         return mine.seconds / theirs.seconds
 
     track_time_as_a_share_of_samtools_mpileup.unit = "ratio"
@@ -60,8 +69,8 @@ class Resistance:
 
 if __name__ == "__main__":
     for depth in map(int, sys.argv[1:] or DEPTHS):
-        mine, theirs = measure(depth)
+        mine, frequencies, theirs = measure(depth)
         print(
-            f"depth {depth:,}: {mine.seconds:.2f} s, {mine.peak_mb:.0f} MB; "
+            f"depth {depth:,}: {mine.seconds:.2f} s, {mine.peak_mb:.0f} MB; frequencies {frequencies.seconds:.2f} s; "
             f"samtools mpileup {theirs.seconds:.2f} s (ours {mine.seconds / theirs.seconds:.2f}x)"
         )
