@@ -33,7 +33,6 @@ class Node:
         "__weakref__",
         "_edges",
         "_recipe",
-        "held",
         "inputs",
         "location",
         "meta",
@@ -51,10 +50,8 @@ class Node:
         self.params = params
         """Every other parameter, defaults and the `Cores` one included."""
         self.location = location
-        self.held: tuple[tuple[str, dict[str, object]], ...] = ()
-        """The parameters that are objects, each with its state when the step was called."""
         self.seen: Seen | None = None
-        """The variables that its body reads, with their values when it was called."""
+        """The variables and objects that its body can read, as they were when it was called."""
         self._edges = [
             (name, index, source)
             for name, bound in inputs.items()

@@ -1,0 +1,226 @@
+"""What a loop changes in place between calls: refused if calls on both sides read it, and right otherwise."""
+
+import re
+from textwrap import indent
+
+import numpy
+import pytest
+
+import ligase as lg
+from ligase.graph import changes
+from tests.projects import project  # noqa: F401
+
+SHELL = 'return lg.sh(f"echo {{{}}} > {{{{out}}}}")'
+PYTHON = "def write(out):\n        print({}, file=open(out, 'w'))\n    return lg.write(write)"
+BOX = "class Box:\n  def __init__(self, **parts): vars(self).update(parts)\n"
+FRAME = "import pandas\nT = pandas.DataFrame({'q': 7, 'other': 0}, index=[*'abc', *map(str, range(3000))])"
+
+
+def swept(project, before, body, loop, recipe=SHELL):  # noqa: F811
+    """A step that prints `body`. It is called for three samples, each time after `loop`, and is given `P`."""
+    source = f"""
+import collections, dataclasses, functools, logging, types, numpy
+{BOX}
+P = None
+{before}
+@lg.step
+def tag(r: Reads, i: int, p: object) -> File:
+    {recipe.format(body)}
+outputs = []
+for n, reads in enumerate(lg.samples("reads/*.fastq")):
+    s = reads.sample
+{indent(loop, "    ")}
+    outputs.append(tag(reads, n, P))
+pipe = lg.Pipeline(outputs)
+"""
+    return project.reads(a="A", b="C", c="G").pipeline(source)
+
+
+WRONG = [
+    ("L = []", "','.join(L)", "L.append(s)", "L"),
+    ("L = [0]", "L[0]", "L[0] = n", "L[0]"),
+    ("L = []", "L[-1]", "L.append(s)", "L"),
+    ("L = []", "bool(L and 1)", "n == 1 and L.append(s)", "L"),
+    ("L = collections.deque()", "len(L)", "L.append(s)", "L"),
+    ("S = set()", "len(S)", "S.add(s)", "S"),
+    ("S = set()", "'b' in S", "S.add(s)", "S"),
+    ("D = {}", "sorted(D)", "D[s] = n", "D['b']"),
+    ("D = {}", "D[r.sample] / sum(D.values())", "D[s] = n + 1", "D['b']"),
+    ("D = {}", "D.get('q', 0)", "if n: D['q'] = 1", "D['q']"),
+    ("D, K = {}, 'q'", "D[K]", "D[K] = n", "D['q']"),
+    ("D, K = {}, 'Q'", "D[K.lower() + '_min']", "D['q_min'] = n", "D['q_min']"),
+    ("D = {}\ndef option(k): return D.get(k)", "option('q')", "if n: D['q'] = 1", "D['q']"),
+    ("D = {}", "D[os.path.basename('x/q')]", "D['q'] = n", "D['q']"),
+    ("D = {}", "[D[k] for k in ('q',)]", "D['q'] = n", "D['q']"),
+    ("D = {'x': {'f': []}}", "len(D['x']['f'])", "D['x']['f'].append(s)", "D['x']['f']"),
+    ("D, row = {}, {}", "D[r.sample]['q']", "row['q'] = n; D[s] = row", "D['a']['q']"),
+    ("L = []\ndef f(x=L): return len(x)", "f()", "L.append(s)", "list"),
+    ("L = []\nf = functools.partial(len, L)", "f()", "L.append(s)", "f[0]"),
+    ("L = []\nexec('def f(): return len(L)')", "f()", "L.append(s)", "L"),
+    ("class C:\n  L = []\n  def f(self): return len(self.L)\nc = C()", "c.f()", "C.L.append(s)", "C.L"),
+    ("class C:\n  def f(self): return self._q\nc = C()", "c.f()", "c._q = n", "c._q"),
+    ("class C:\n  __slots__ = ['q']\n  def __str__(self): return str(self.q)\nc = C()", "c", "c.q = n", "c.q"),
+    ("@dataclasses.dataclass\nclass C:\n  q: int = 0\nc = C()", "len(repr(c))", "c.q = 10**n", "c.q"),
+    ("L = ['x']\ndef f():\n  L.append('y')\n  return len(L)", "f()", "L.append(s)", "L"),
+    ("class C:\n  def f(self): return len(L)\nP, L = C(), []", "p.f()", "L.append(s)", "L"),
+    ("P = Box()\ndef f(p):\n  p.q = int(p.q)\n  return p.q", "f(p)", "P.q = n", "p.q"),
+    (FRAME, "T.index[0]", "T.index = T.index[::-1]", "T"),
+    ("", "len(outputs)", "", "outputs"),
+    ("A = numpy.zeros(5000)", "A.sum()", "A[4999] = n", "A"),
+    ("A = numpy.zeros((9, 999))", "A[3, 4]", "A[3] = n", "A"),
+    (FRAME, "T['q'].sum()", "T.loc[s, 'q'] = n", "T"),
+    (FRAME, "T.loc['a', 'q']", "T['q'] = n", "T"),
+    (FRAME, "len(T)", "T.loc[s * 2] = 1", "T"),
+    ("P = Box(flags=[])", "len(p.flags)", "P.flags.append(s)", "p.flags"),
+    ("P = Box(call=Box(q=0))", "p.call.q", "P.call.q = n", "p.call.q"),
+    ("P = Box(call=Box(q=0))", "'{p.call.q}'", "P.call.q = n", "p.call.q"),
+    ("L = []", "len(p.flags)", "L.append(s); P = Box(flags=L)", "p.flags"),
+    ("L = []\nP = lambda: len(L)", "p()", "L.append(s)", "L"),
+    ("P = types.SimpleNamespace(a=numpy.zeros(5000))", "p.a.sum()", "P.a[0] = n", "p.a"),
+    ("P = numpy.zeros(5000)", "p.sum()", "P[4999] = n", "p"),
+    (FRAME + "\nP = T", "p.q.sum()", "T['q'] = n", "p"),
+]
+
+
+@pytest.mark.parametrize("recipe", [SHELL, PYTHON], ids=["shell", "python"])
+@pytest.mark.parametrize(("before", "body", "loop", "name"), WRONG)
+def test_what_calls_on_both_sides_of_a_change_read_is_refused(project, before, body, loop, name, recipe):  # noqa: F811
+    with pytest.raises(
+        lg.StepDefinitionError, match=f"step `tag` .*`{re.escape(name)}` changed between them\\. .*copy"
+    ):
+        swept(project, before, body, loop, recipe).load().check()
+
+
+MEMO = "M = {}\ndef f(k):\n  if k not in M: M[k] = 'abc'.index(k)\n  return M[k]"
+HONEST = [
+    ("D = {}", "D[r.sample]", "D[s] = n"),
+    ("D = {}", "D.get(r.sample, 9)", "D[s] = n; D[s + 'x'] = 9"),
+    ("D = dict.fromkeys('abc', 9)", "D[r.sample]", "D[s] = n"),
+    ("D = dict.fromkeys('ABC', 9)\ndef f(t, k): return t[k.upper()]", "f(D, r.sample)", "D[s.upper()] = n"),
+    ("D = dict.fromkeys('abc')", "D[os.path.basename(r.sample)]", "D[s] = n"),
+    ("D = {k: {'q': 9} for k in 'abc'}", "D[r.sample]['q']", "D[s]['q'] = n; D['a']['last'] = s"),
+    ("D = collections.defaultdict(list)", "sum(D[r.sample])", "D[s].append(n)"),
+    ("D = {}", "D[r.sample, 'q']", "D[s, 'q'] = n"),
+    ("L = []", "L[i]", "L.append(n)"),
+    ("L = []", "L.index(r.sample) if r.sample in L else 9", "L.append(s)"),
+    ("A = numpy.zeros(5000, int)", "A[i]", "A[n] = n"),
+    ("A = numpy.zeros((2, 5000), int)", "A[:, i].max()", "A[:, n] = n"),
+    (FRAME, "T.loc[r.sample, 'q']", "T.loc[s, 'q'] = n; T['other'] = n"),
+    (FRAME, "T['q'].max() - 7 + i", "T['other'] = n"),
+    (FRAME, "T.q.iloc[i]", "T.iloc[n, 0] = n"),
+    ("import pandas\nT = pandas.DataFrame(columns=['s', 'q'])", "T[T.s == r.sample].q.item()", "T.loc[n] = [s, n]"),
+    ("class C:\n  t = {}\n  def f(self, k): return self.t[k]\nc = C()", "c.f(r.sample)", "c.t[s] = n; c.last = s"),
+    ("P = Box(t={}, log=[])", "p.t[r.sample]", "P.t[s] = n; P.log.append(s)"),
+    ("B = Box(q=0, made=[])", "vars(B)['q'] + i", "B.made += outputs[-1:]"),
+    (MEMO, "f(r.sample)", "f('abc'[n - 1])"),
+    (MEMO, "f('b') - 1 + i", "n and f(s)"),
+    ("N = {'n': 0}\ndef f(x):\n  N['n'] += 1\n  return x", "f(i)", "f(0)"),
+    ("L = []\ndef f(x):\n  L.append(x)\n  return x", "f(i)", "f(0); L.append(s)"),
+    ("log = logging.getLogger('loop')", "log.debug('x') or i", "log.setLevel(20 + n); log.debug(s)"),
+    ("L = []", "len(L) - 1 + i", "n or L.append(s)"),
+    ("L = [1]", "len(L) - 1 + i", "L.append(s); L.pop()"),
+    ("D = {}", "len(D['x']) - 1 + i", "D['x'] = numpy.array([numpy.nan])"),
+    ("L = []", "len(p) - 1", "L.append(s); P = L"),
+    ("B = Box(t=[])", "len(p[0].t) - 1", "B.t.append(s); P = [B]"),
+]
+
+
+@pytest.mark.parametrize(("before", "body", "loop"), HONEST)
+def test_a_change_that_no_earlier_call_reads_gives_each_call_its_own_value(project, before, body, loop):  # noqa: F811
+    assert swept(project, before, body, loop, PYTHON).load().errors() == []
+    pipe = swept(project, before, body, loop).load()
+    assert pipe.errors() == []
+    assert [node.recipe.template.split()[1] for node in pipe.graph.nodes] == ["0", "1", "2"]
+
+
+def test_the_command_line_refuses_a_list_that_grows_and_runs_a_table_that_is_filled(project):  # noqa: F811
+    refused = swept(project, "L = []", "len(L)", "L.append(s)", PYTHON).start("run")
+    assert "`L` changed between them" in refused.communicate(timeout=100)[1]
+    assert (refused.returncode, project.results()) == (2, {})
+    swept(project, "D = {}", "D[r.sample]", "D[s] = n", PYTHON).json("run")
+    assert project.results() == {"tag/a": "0\n", "tag/b": "1\n", "tag/c": "2\n"}
+
+
+def test_a_change_between_two_steps_is_refused_and_one_after_all_calls_is_read():
+    flags = ["-a"]
+
+    @lg.step
+    def one() -> lg.File:
+        return lg.sh(f"echo {len(flags)} > {{out}}")
+
+    @lg.step
+    def two() -> lg.File:
+        return lg.sh(f"echo {flags} > {{out}}")
+
+    first = one()
+    flags.append("-b")
+    with pytest.raises(lg.StepDefinitionError, match=r"steps `one` and `two` .*`flags` changed"):
+        lg.Pipeline([first, two()]).check()
+    pipe = lg.Pipeline([one(), two()])
+    flags.append("-c")
+    pipe.check()
+    assert lg.handle(first).node.recipe.template == "echo 3 > {out}"
+
+
+@lg.step
+def given(value: object) -> lg.File:
+    return lg.sh("echo {value} > {out}")
+
+
+def test_an_array_in_a_list_is_copied_as_it_is_at_each_call():
+    array, outputs = numpy.zeros(5000), []
+    for n in range(3):
+        array[-1] = n
+        outputs.append(given([array]))
+    assert [lg.handle(each).node.params["value"][0][-1] for each in outputs] == [0, 1, 2]
+
+
+def test_an_array_may_change_between_runs_but_their_calls_cannot_then_be_joined():
+    array, outputs = numpy.zeros(5000), []
+    for n in range(2):
+        array[-1] = n
+        outputs.append(given(array))
+        lg.Pipeline(outputs[-1]).check()
+    with pytest.raises(lg.StepDefinitionError, match="`value` changed between them"):
+        lg.Pipeline(outputs).check()
+
+
+@pytest.mark.parametrize("changed_at", [1, 200, 499, None])
+def test_a_large_table_is_looked_at_seldom_and_a_lasting_change_is_still_refused(monkeypatch, changed_at):
+    looks, look = [], changes.Tracker._look
+    monkeypatch.setattr(changes.Tracker, "_look", lambda *args: looks.append(look(*args)))
+    monkeypatch.setattr(changes, "_ALLOWANCE", 0)
+    table, outputs = dict.fromkeys(range(-50_000, 0), 1), []
+
+    @lg.step
+    def work(n: int) -> lg.File:
+        return lg.sh(f"echo {table.get(n)} {table[-1]} > {{out}}")
+
+    for n in range(500):
+        table[n] = n
+        if n == changed_at:
+            table[-1] = 2
+        outputs.append(work(n))
+    pipe = lg.Pipeline(outputs)
+    assert len(looks) < 10
+    table[-1] = 3  # for a later run
+    if changed_at is None:
+        pipe.check()
+    else:
+        with pytest.raises(lg.StepDefinitionError, match=r"`table\[-1\]` changed between them"):
+            pipe.check()
+
+
+def test_a_setting_beside_a_large_table_is_looked_at_for_every_call(monkeypatch):
+    monkeypatch.setattr(changes, "_ALLOWANCE", 0)
+    config, outputs = {"genes": list(range(100_000)), "flags": []}, []
+
+    @lg.step
+    def work(n: int, part: str = "flags") -> lg.File:
+        return lg.sh(f"echo {config[part]} > {{out}}")
+
+    for n in range(50):
+        config["flags"][:] = ["-x"] * (n == 37)
+        outputs.append(work(n))
+    with pytest.raises(lg.StepDefinitionError, match=r"`config\['flags'\]` changed between them\."):
+        lg.Pipeline(outputs).check()
