@@ -123,13 +123,13 @@ class Tracker:
             self._credit -= _OF_A_DIFFERENCE * _OF_AN_OBJECT * len(views)
             for at, (view, then) in enumerate(zip(views, copies, strict=True)):
                 if not contents.alike(view, then):
-                    what = contents.difference(objects[at], then, view)
-                    self.changes.append(Change(objects[at], what, self._looked, now))
+                    for what in contents.differences(objects[at], then, view):
+                        self.changes.append(Change(objects[at], what, self._looked, now))
+                        arrivals += (*what.added, *(new for _, new in what.replaced.values()))
                     [copies[at]] = contents.copies([view])
                     self._cost += len(view) - len(then)
                     self._credit -= _OF_A_DIFFERENCE * len(view)
-                    arrivals += view if isinstance(view, contents.Cells) else what.added
-                    arrivals += (new for _, new in what.replaced.values())
+                    arrivals += view if isinstance(view, contents.Cells) else ()
         self._looked = now
         if arrivals:
             self._take(arrivals)

@@ -13,8 +13,8 @@ from contextlib import suppress
 from enum import Enum
 from functools import cached_property, lru_cache, partial
 from itertools import chain
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple, cast
 
 from ligase.graph.owners import Owner, module_owner
 
@@ -32,11 +32,13 @@ class Difference(NamedTuple):
     members: set[Any]
     """Those for which `in` has another answer, and `ABSENT` if it has become empty or ceased to be."""
     added: list[Any]
+    is_reshaped: bool
+    """Whether it has other keys, or another length."""
     columns: set[Any] | None = None
     """Those of a table that differ, unless all may."""
 
 
-EVERYTHING = Difference({ALL: (ALL, ABSENT)}, set(), [])
+EVERYTHING = Difference({ALL: (ALL, ABSENT)}, set(), [], True)
 
 
 @lru_cache(maxsize=1024)
@@ -86,7 +88,7 @@ _VIEWS: list[tuple[Any, Callable[[Any], Any]]] = [
     (set, set),
     (tuple, tuple),
     (partial, lambda call: (call.args, call.keywords)),
-    (MethodType, lambda method: (method.__self__,)),
+    (MethodType | BuiltinMethodType, lambda method: (method.__self__,)),
 ]
 
 
@@ -122,21 +124,23 @@ def alike(now: object, then: object) -> bool:
         return False
 
 
-def difference(value: object, then: Any, now: Any) -> Difference:
-    if isinstance(then, Cells):
-        return then.difference(now)
+def differences(value: object, then: Any, now: Any) -> list[Difference]:
+    return then.differences(now) if isinstance(then, Cells) else [_difference(value, then, now)]
+
+
+def _difference(value: object, then: Any, now: Any) -> Difference:
     emptied = {ABSENT} if bool(then) != bool(now) and hasattr(value, "__len__") else set()
     if isinstance(then, set):
-        return Difference({}, then ^ now | emptied, list(now - then))
+        return Difference({}, then ^ now | emptied, list(now - then), True)
     if isinstance(then, list):
         replaced = {at: pair for at, pair in enumerate(zip(then, now, strict=False)) if pair[0] is not pair[1]}
         replaced |= {at: (then[at], ABSENT) for at in range(len(now), len(then))}
-        return Difference(replaced, _hashable(then) ^ _hashable(now) | emptied, now[len(then) :])
+        return Difference(replaced, _hashable(then) ^ _hashable(now) | emptied, now[len(then) :], len(then) != len(now))
     replaced = {key: (old, now.get(key, ABSENT)) for key, old in then.items() if now.get(key, ABSENT) is not old}
     members = then.keys() ^ now.keys()
     if not isinstance(value, Mapping):
         members = {name for name in members if not isinstance(getattr(type(value), name, None), cached_property)}
-    return Difference(replaced, members | emptied, [now[key] for key in members if key in now])
+    return Difference(replaced, members | emptied, [now[key] for key in members if key in now], bool(members))
 
 
 def _hashable(items: Iterable[Any]) -> set[Any]:
@@ -163,7 +167,7 @@ class Cells:
         """The cells that may be any object."""
         raise NotImplementedError
 
-    def difference(self, now: Any) -> Difference:
+    def differences(self, now: Any) -> list[Difference]:
         raise NotImplementedError
 
 
@@ -191,15 +195,15 @@ class Array(Cells):
         bits = f"u{size}" if size in (1, 2, 4, 8) else f"V{size}"
         return a.view(bits) != b.view(bits)
 
-    def difference(self, now: Array) -> Difference:
+    def differences(self, now: Array) -> list[Difference]:
         if not (self._fits(now) and self.value.ndim):
-            return EVERYTHING
+            return [EVERYTHING]
         differ = self._differ(now)
         rows = differ.reshape(len(differ), -1).any(axis=1).nonzero()[0]
         if len(rows) > _MOST_ROWS:
-            return EVERYTHING
+            return [EVERYTHING]
         columns = differ.any(axis=(0, *range(2, differ.ndim))).nonzero()[0].tolist() if differ.ndim > 1 else None
-        return Difference(dict.fromkeys(rows.tolist(), (ALL, ABSENT)), set(), [], columns and set(columns))
+        return [Difference(dict.fromkeys(rows.tolist(), (ALL, ABSENT)), set(), [], False, columns and set(columns))]
 
 
 class Frame(Cells):
@@ -210,26 +214,28 @@ class Frame(Cells):
     def __eq__(self, other: Any) -> bool:
         return bool(self.value.equals(other.value))
 
-    def difference(self, now: Frame) -> Difference:
+    def differences(self, now: Frame) -> list[Difference]:
+        """One for the labels, and one for each group of columns that differ in the same rows."""
         old, new = _framed(self.value), _framed(now.value)
         rows, columns = ({*a} ^ {*b} for a, b in zip(old.axes, new.axes, strict=True))
-        reordered = not new.index[: len(old)].equals(old.index)
-        replaced: dict[Any, tuple[Any, Any]] = {}
-        changed = set(columns)
+        same_rows = old.index.equals(new.index)
+        found: dict[bytes, Difference] = {}
         try:
-            kept = new.reindex(old.index) if reordered else new.iloc[: len(old)]
+            kept = new.iloc[: len(old)] if new.index[: len(old)].equals(old.index) else new.reindex(old.index)
             for name, column in old.items():
                 if name not in new or not column.equals(kept[name]):
-                    changed.add(name)
-                    a = column.to_numpy(dtype=object, na_value=None)
-                    b = kept[name].to_numpy(dtype=object, na_value=None) if name in new else None
-                    for row, was in zip(old.index[a != b], a[a != b], strict=True):
-                        if was is not None or row not in replaced:
-                            replaced[row] = was, ABSENT
+                    was = column.to_numpy(dtype=object, na_value=None)
+                    differ = was != (kept[name].to_numpy(dtype=object, na_value=None) if name in new else None)
+                    if (pattern := differ.tobytes() + column.isna().to_numpy().tobytes()) not in found:
+                        cells = {row: (cell, ABSENT) for row, cell in zip(old.index[differ], was[differ], strict=True)}
+                        found[pattern] = Difference(cells, {ALL}, [], False, set())
+                    cast(set[Any], found[pattern].columns).add(name)
         except (ValueError, TypeError):  # labels that come twice, or cells that are arrays
-            return EVERYTHING
-        whole_rows = reordered or len(old) != len(new)
-        return Difference(replaced, {ALL, *rows, *columns}, [], None if whole_rows or self.value.ndim == 1 else changed)
+            return [EVERYTHING]
+        changes = [each._replace(columns=None) if self.value.ndim == 1 else each for each in found.values()]
+        if not (same_rows and old.columns.equals(new.columns)):
+            changes.append(Difference({}, {ALL, *rows, *columns}, [], True, columns if same_rows else None))
+        return changes
 
 
 def _framed(value: Any) -> Any:

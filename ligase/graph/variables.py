@@ -11,7 +11,7 @@ import builtins
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from types import CellType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ class Variable(NamedTuple):
         except (KeyError, ValueError):
             return UNSET
         for key, is_item in self.path:
-            if is_item and not isinstance(value, dict):
+            if not isinstance(value, dict) if is_item else type(getattr(type(value), key, None)) is cached_property:
                 break
             found = dict.get(value, key, UNSET) if is_item else _attributes(value).get(key, UNSET)
             if found is UNSET:

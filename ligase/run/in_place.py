@@ -17,7 +17,8 @@ from ligase.graph.changes import Change
 from ligase.graph.contents import ABSENT, ALL
 from ligase.graph.nodes import Node
 from ligase.run.keys.code import is_wiring
-from ligase.run.reads import UNKNOWN, How, Reader
+from ligase.run.lookups import UNKNOWN, How
+from ligase.run.reads import Reader
 
 Same = Callable[[object, object], bool]
 
@@ -44,7 +45,7 @@ def require_unread(changes: Iterable[Change], nodes: Sequence[Node], same: Same)
     # First for all of a step's calls at once, whatever their arguments, which is enough to clear most pipelines.
     groups: dict[object, list[Node]] = {}
     for node in calls:
-        groups.setdefault((node.step.function, *map(id, arguments.shared(node.params))), []).append(node)
+        groups.setdefault((node.step.function, _loop(node), *map(id, arguments.shared(node.params))), []).append(node)
     rough = _Reads(changes, same, roughly=True)
     for group in groups.values():
         objects = {name: value for name, value in group[0].params.items() if arguments.shared({name: value})}
@@ -66,10 +67,13 @@ class _Reads:
         self._spans: dict[tuple[int, str], dict[Any, dict[Any, _Span]]] = {}
         """By the object and how it is read, then by key, then by column."""
         self._deep: dict[str, dict[tuple[int, bool], tuple[Any, _Span]]] = {"whole": {}, "some": {}}
+        self._groups: dict[object, Any] = {}
+        self._loops: dict[object, _Span] = {}
 
     def add(self, span: _Span, known: Mapping[str, Any]) -> None:
-        step = span.first.step
-        Reader(partial(self._note, span), step.helpers).follow(span.first, known)
+        step, loop = span.first.step, _loop(span.first)
+        self._loops[loop] = _joined([span, self._loops.get(loop, span)])
+        Reader(partial(self._note, span), step.helpers, self._groups).follow(span.first, known)
 
     def _note(self, span: _Span, value: Any, how: How, key: Any, column: Any) -> None:
         if how in self._deep and contents.viewer(type(value)):
@@ -89,11 +93,15 @@ class _Reads:
             self._descend(how, lambda span: -_last(span))
         for change in self._changes:
             for key, spans, is_doubtful, values in self._readers(change):
-                if spans and _first(calls := _joined(spans)) <= change.since:
-                    # Between two looks, an entry is taken to have been filled after the calls that could not tell.
-                    straddles = _last(calls) >= change.until if is_doubtful else _last(calls) > change.since
-                    if straddles and not (values and values[1] is not ABSENT and self._same(*values)):
-                        return _Conflict(change, key, calls)
+                if not spans or _first(calls := _joined(spans)) > change.since:
+                    continue
+                if _last(calls) <= change.since and values and not _is_blank(values[0]):
+                    # It is that call's own entry, and the loop that made the call has gone on to set it again.
+                    calls, is_doubtful = _joined([calls, self._loops[_loop(calls.first)]]), True
+                # Where it may well be honest, a call that came between two looks is taken to be before it.
+                straddles = _last(calls) >= change.until if is_doubtful else _last(calls) > change.since
+                if straddles and not (values and values[1] is not ABSENT and self._same(*values)):
+                    return _Conflict(change, key, calls)
         return None
 
     def _descend(self, how: str, order: Callable[[_Span], int]) -> None:
@@ -112,18 +120,19 @@ class _Reads:
                             stack.append(part)
 
     def _readers(self, change: Change) -> Iterator[tuple[object, list[_Span], bool, tuple[Any, Any] | None]]:
-        """Each part of a change: its key, the calls that read it, whether it may only be a filling in, its values."""
+        """Each part of a change: its key, the calls that read it, whether it may be a filling in, its values."""
         value, what = change.value, change.what
 
         def reading(how: str, key: object = ALL) -> list[_Span]:
             keys = self._spans.get((id(value), how), {})
             found = keys.values() if key is ALL else [keys.get(key, {})]
-            return [
+            spans = [
                 span
                 for columns in found
                 for column, span in columns.items()
                 if what.columns is None or column is ALL or column is UNKNOWN or column in what.columns
             ]
+            return spans and [_joined(spans)]
 
         # What the steps' own code sets is a cache or a tally, and no loop's. `ABSENT` is for any key that it adds.
         own = {} if self._roughly else self._spans.get((id(value), "sets"), {})
@@ -137,16 +146,17 @@ class _Reads:
                     spans += whole + ([] if is_wiring(new) else inside)
                 yield key, spans, is_filled and not (whole or inside), (old, new)
         members = set() if ABSENT in own else what.members - {*own, *([ABSENT] if own else [])}
-        for key in members:
-            yield key, reading("has", key), not self._roughly, None
-        was_empty = ABSENT in what.members
-        is_list = isinstance(value, Sequence | set)
+        was_empty, is_list = ABSENT in what.members, isinstance(value, Sequence | set)
         named = [key for key in members if key is not ABSENT and not _is_private(value, key)]
+        spans = reading("keys") if what.is_reshaped and not (own and (was_empty or not is_list)) else []
         if named or (is_list and what.added and not (own and was_empty)):
-            spans = list(whole)
+            spans += whole
             if not (what.added and all(map(is_wiring, what.added))):
                 spans += inside + (some if self._roughly or (is_list and not was_empty) else [])
-            yield (ALL if is_list else min(named, key=repr)), spans, False, None
+        spans = spans and [_joined(spans)]
+        yield (min(named, key=repr) if named and not is_list else ALL), spans, False, None
+        for key in members - {ALL}:
+            yield (ALL if is_list else key), reading("has", key) + spans, not self._roughly, None
         if self._roughly and members:
             yield ALL, reading("has") + some, False, None
 
@@ -157,6 +167,12 @@ def _first(span: _Span) -> int:
 
 def _last(span: _Span) -> int:
     return cast(variables.Seen, span.last.seen).last
+
+
+def _loop(node: Node) -> object:
+    """The same for the calls that one file or cell made of one step."""
+    runs, code = cast(variables.Seen, node.seen).occasion
+    return node.step.function.__code__, runs, id(code)
 
 
 def _joined(spans: Iterable[_Span]) -> _Span:
@@ -185,7 +201,7 @@ def _inside(value: object) -> Iterator[tuple[object, object]]:
 
 
 def _spelt(holder: object, key: object) -> str:
-    if key is ALL or key is ABSENT or isinstance(holder, set | partial):
+    if key is ALL or key is ABSENT or isinstance(holder, set) or (callable(holder) and type(key) is int):
         return ""
     if contents.viewer(type(holder)) in (contents.Array, contents.Frame):
         return ""

@@ -8,34 +8,22 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from enum import Enum
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import islice, product
-from pathlib import PurePath
-from types import FunctionType, MethodType, ModuleType
-from typing import Any, Literal, NamedTuple, cast
+from types import BuiltinMethodType, FunctionType, MethodType
+from typing import Any, NamedTuple, cast
 
 from ligase.graph import variables
-from ligase.graph.contents import ABSENT, ALL, Array, Frame, class_owner, viewer
-from ligase.graph.nodes import Node, Output
-from ligase.graph.owners import module_owner
-from ligase.kinds.datasets import Columns, Dataset
+from ligase.graph.contents import ABSENT, ALL, Array, Frame, viewer
+from ligase.graph.nodes import Node
 from ligase.run.keys import functions
-
-UNKNOWN = object()
-How = Literal["at", "has", "whole", "some", "sets"]
-"""The value at a key; whether there is one; all, at any depth; parts that cannot be told; a write, and no read."""
-Values = list[Any]
+from ligase.run.lookups import PLAIN, UNKNOWN, Above, How, Keys, Lookups, Method, Part, Values, Written, as_key, is_key
 
 _MOST_VALUES = 64
 _DEEPEST = 25
-_PLAIN = frozenset([str, int, float, bool, type(None)])
-_KEYS: Any = (*_PLAIN, Enum, PurePath)
-_PLACEHOLDER = re.compile(r"\{(\w+)((?:\.\w+)*)\}")
 _WRITES = frozenset(["append", "extend", "add", "update", "insert", "clear", "discard", "remove", "move_to_end"])
 _LOOKUPS = frozenset(["get", "setdefault", "pop"])
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
@@ -58,38 +46,15 @@ class _Inner(NamedTuple):
     scope: _Scope
 
 
-class _Method(NamedTuple):
-    """One of a container or of a text."""
+class Reader(Lookups):
+    """Follows one call. `groups` is shared by those of one graph."""
 
-    owner: Any
-    name: str
-
-
-class _Written(NamedTuple):
-    """A list or a tuple that is written out, by what its items may be."""
-
-    items: Values
-
-
-class _Part(NamedTuple):
-    """Of a frame."""
-
-    frame: Any
-    row: Any = ALL
-    column: Any = ALL
-    by: str = ""
-
-
-class Reader:
-    """Tells `note` of each read: the object, how, the key, and a table's column."""
-
-    def __init__(self, note: Callable[[Any, How, Any, Any], None], helpers: Iterable[FunctionType]) -> None:
-        self._note = note
-        self._helpers = helpers
+    def __init__(
+        self, note: Callable[[Any, How, Any, Any], None], helpers: Iterable[FunctionType], groups: dict[object, Any]
+    ) -> None:
+        super().__init__(note, helpers)
+        self._groups = groups
         self._calls: dict[object, tuple[object, Values]] = {}
-        self._given: dict[str, Values] = {}
-        self._mentioned: set[str] = set()
-        self._used: dict[tuple[int, How], object] = {}
         self._depth = 0
 
     def follow(self, node: Node, known: Mapping[str, Any]) -> None:
@@ -100,45 +65,21 @@ class Reader:
         for name in node.params.keys() - names - self._mentioned:  # its command may come from anywhere
             self._use(self._given[name])
 
-    def _use(self, values: Values, how: How = "whole") -> None:
-        """These go where they cannot be followed."""
-        for value in values:
-            if type(value) is str:
-                for name, attributes in _PLACEHOLDER.findall(value) if "{" in value else ():
-                    found = self._given.get(name, [])
-                    self._mentioned.add(name)
-                    for attribute in attributes.split(".")[1:]:
-                        found = [each for base in found for each in self._attribute(base, attribute)]
-                    self._use([each for each in found if type(each) is not str])
-            elif type(value) in _PLAIN or value is UNKNOWN or isinstance(value, Output | Dataset | Columns):
-                pass
-            elif (id(value), how) not in self._used:
-                self._used[id(value), how] = value
-                self._use_object(value, how)
-
     def _use_object(self, value: Any, how: How) -> None:
-        if type(value) is _Written:
-            self._use(value.items, how)
-        elif type(value) is _Part:
-            whole = value.row is ALL
-            self._note(value.frame, how if whole else "at", value.row, value.column)
-        elif type(value) is _Method:
-            self._use([value.owner], "some" if value.name in (*_LOOKUPS, "__getitem__") else how)
-        elif isinstance(value, _Inner | FunctionType | MethodType | partial):
+        if type(value) is _Inner:
             self._use(self._call(value, None, {}), how)
         else:
-            self._note(value, how, ALL, ALL)
-            for function in variables.functions_of(value):
-                if function.__name__.startswith("__") and function.__name__ != "__init__":
-                    self._use(self._call(MethodType(function, value), None, {}), how)
+            super()._use_object(value, how)
 
-    # Calls. `args` is None where they are not known.
+    # Calls
 
     def _call(self, callee: Any, args: list[Values] | None, keywords: Mapping[str, Values]) -> Values:
         given = [*(args or ()), *keywords.values()]
         if type(callee) is _Inner:
             return self._enter(callee.tree, callee.scope, args, keywords)
-        if type(callee) is _Method and args is not None:
+        if type(callee) is BuiltinMethodType and isinstance(callee.__self__, dict | list | set):
+            callee = Method(callee.__self__, callee.__name__)
+        if type(callee) is Method and args is not None:
             return self._method(callee.owner, callee.name, args, given)
         if isinstance(callee, partial | MethodType):
             first = callee.args if isinstance(callee, partial) else [callee.__self__]
@@ -163,7 +104,9 @@ class Reader:
         if callee is getattr and args and len(args) > 1 and all(type(name) is str for name in args[1]):
             found = [each for base in args[0] for name in args[1] for each in self._attribute(base, name)]
             return found + [each for default in args[2:] for each in default]
-        if not isinstance(callee, FunctionType | _Method):
+        if any(callee is each for each in (len, sorted, list, set)):
+            given = [[Keys(each) if _by_keys(callee, each) else each for each in values] for values in given]
+        if not isinstance(callee, FunctionType | Method):
             self._use([callee], "some" if isinstance(callee, type) else "whole")
         if callee is not isinstance:
             for values in given:
@@ -180,8 +123,7 @@ class Reader:
         self._calls[key] = (outer, given), [UNKNOWN]
         spec, function = tree.args, outer.function
         places = [each.arg for each in (*spec.posonlyargs, *spec.args)]
-        names: dict[str, Values] = {each.arg: [UNKNOWN] for each in (spec.vararg, spec.kwarg) if each}
-        names |= {name: [UNKNOWN] for name in (*places, *(each.arg for each in spec.kwonlyargs))}
+        names: dict[str, Values] = {name: [UNKNOWN] for name in (*places, *(each.arg for each in spec.kwonlyargs))}
         if not is_inner:
             defaults = dict(zip(reversed(places), reversed(function.__defaults__ or ()), strict=False))
             names |= {name: [value] for name, value in (defaults | (function.__kwdefaults__ or {})).items()}
@@ -190,9 +132,12 @@ class Reader:
             names |= {name: self._value(default, outer) for name, default in pairs}
         if args is None:
             names = {name: _joined(values, [UNKNOWN]) for name, values in names.items()}
-        for values in [*(args or ())[len(places) :], *(each for name, each in keywords.items() if name not in names)]:
-            self._use(values, "some")
+        extra: list[dict[Any, Values]] = [dict(enumerate((args or ())[len(places) :]))]
+        extra.append({name: values for name, values in keywords.items() if name not in names})
         names |= dict(zip(places, args or (), strict=False)) | {n: v for n, v in keywords.items() if n in names}
+        for gathers, parts in zip((spec.vararg, spec.kwarg), extra, strict=True):
+            if gathers:
+                names[gathers.arg] = [UNKNOWN if args is None else Written(parts)]
         scope = _Scope(outer.names.new_child(names), function, [])
         self._depth += 1
         if isinstance(tree, ast.Lambda):
@@ -208,11 +153,13 @@ class Reader:
         if type(owner) is str:
             found = self._computed(getattr(str, name), [[owner], *given])
             return found if len(args) == len(given) else [UNKNOWN]
+        if name == "keys":
+            return [Keys(owner)]
         if name in _WRITES or name in _LOOKUPS - {"get"}:
             self._note(owner, "sets", ABSENT, ALL)
         if args and (name in _LOOKUPS or name == "index"):
             for key in args[0]:
-                self._note(owner, "has", _key(key), ALL)
+                self._has(owner, key)
             if name == "index":
                 return [UNKNOWN]
             return [each for key in args[0] for each in self._item(owner, key)] + (args[1] if args[1:] else [None])
@@ -228,7 +175,7 @@ class Reader:
             self._use(values)
         for each in islice(product(*args), _MOST_VALUES + 1):
             found.append(UNKNOWN)
-            if _PLAIN.issuperset(map(type, each)) and len(found) <= _MOST_VALUES:
+            if PLAIN.issuperset(map(type, each)) and len(found) <= _MOST_VALUES:
                 with suppress(Exception):
                     found[-1] = function(*each)
         return found
@@ -287,7 +234,7 @@ class Reader:
                 keys = [target.attr] if isinstance(target, ast.Attribute) else self._value(target.slice, scope)
                 for owner, key in product(self._value(base, scope), keys):
                     if not self._is_setting(owner, key):
-                        self._note(owner, "sets", ABSENT if _key(key) is UNKNOWN else key, ALL)
+                        self._note(owner, "sets", ABSENT if as_key(key) is UNKNOWN else key, ALL)
                 self._use(values, "some")
             case _:
                 self._use(values)
@@ -301,10 +248,10 @@ class Reader:
     def _items(self, values: Values) -> Values:
         found: Values = []
         for value in values:
-            if type(value) is _Written:
-                found += value.items
+            if type(value) is Written:
+                found += [*value.values, UNKNOWN]  # it may have been added to
             else:
-                self._use([value])
+                self._use([Keys(value) if type(value) is dict else value])
                 few = type(value) in (list, tuple, range, dict) and len(value) <= _MOST_VALUES
                 found += value if few else [UNKNOWN]
         return found
@@ -313,6 +260,7 @@ class Reader:
         values = self._value(node, scope)
         for value in values:
             self._note(value, "has", ABSENT, ALL)
+        self._use([value for value in values if type(value) in (Keys, Part)])
         return values
 
     # Expressions
@@ -337,11 +285,11 @@ class Reader:
             case ast.Subscript(base, key):
                 pairs = product(self._value(base, scope), self._value(key, scope))
                 return [each for pair in pairs for each in self._item(*pair)]
-            case ast.Call(function, args, keywords):
-                callees, values = self._value(function, scope), [self._value(each, scope) for each in args]
-                named = {each.arg: self._value(each.value, scope) for each in keywords if each.arg}
-                self._use([value for each in keywords if not each.arg for value in self._value(each.value, scope)])
-                return [each for callee in callees for each in self._call(callee, values, named)]
+            case ast.Call(ast.Name("super")) if scope.function.__code__.co_argcount:
+                return list(map(Above, self._name(scope.function.__code__.co_varnames[0], scope)))
+            case ast.Call(function):
+                callees, arguments = self._value(function, scope), self._arguments(node, scope)
+                return [each for callee in callees for each in self._call(callee, *arguments)]
             case ast.JoinedStr(parts):
                 return self._computed(lambda *texts: "".join(texts), [self._value(each, scope) for each in parts])
             case ast.FormattedValue(value, -1, None):
@@ -350,9 +298,9 @@ class Reader:
                 return self._computed(_OPERATORS[type(operator)], [self._value(left, scope), self._value(right, scope)])
             case ast.Tuple(items) | ast.List(items):
                 values = [self._value(each, scope) for each in items]
-                if isinstance(node, ast.Tuple) and all(len(each) == 1 and _is_key(each[0]) for each in values):
+                if isinstance(node, ast.Tuple) and all(len(each) == 1 and is_key(each[0]) for each in values):
                     return [tuple(each[0] for each in values)]
-                return [_Written([*(value for each in values for value in each), UNKNOWN])]
+                return [Written(dict(enumerate(values)), isinstance(node, ast.Tuple))]
             case ast.Slice(None, None, None):
                 return [ALL]
             case ast.Slice(lower, upper, step):
@@ -368,7 +316,7 @@ class Reader:
                 self._test(test, scope)
                 return self._value(body, scope) + self._value(otherwise, scope)
             case ast.Compare(left, [operator], [right]):
-                self._compare(self._value(left, scope), operator, self._value(right, scope))
+                return self._compare(self._value(left, scope), operator, self._value(right, scope))
             case ast.NamedExpr(target, value):
                 self._assign(target, found := self._value(value, scope), scope)
                 return found
@@ -383,17 +331,37 @@ class Reader:
                 self._children(node, scope)
         return [UNKNOWN]
 
-    def _compare(self, left: Values, operator: ast.cmpop, right: Values) -> None:
+    def _compare(self, left: Values, operator: ast.cmpop, right: Values) -> Values:
         if isinstance(operator, ast.In | ast.NotIn):
             self._use(left)
             for owner, key in product(right, left):
-                if isinstance(owner, dict | list | set):
-                    self._note(owner, "has", _key(key), ALL)
-                else:
-                    self._use([owner], "some")
+                self._has(owner, key)
+        elif isinstance(operator, ast.Eq) and all(type(each) is Part and each.row is ALL for each in left):
+            self._use(right)
+            return [self._rows(part, key, self._groups) for part, key in product(left, right)]
         elif not isinstance(operator, ast.Is | ast.IsNot):
-            for value in left + right:  # a column is compared so as to choose rows
-                self._use([value], "some" if type(value) is _Part else "whole")
+            self._use(left + right)
+        return [UNKNOWN]
+
+    def _arguments(self, node: ast.Call, scope: _Scope) -> tuple[list[Values], dict[str, Values]]:
+        args: list[Values] = []
+        named: dict[str, Values] = {}
+        written: list[Any] = [*node.args, *node.keywords]
+        for each in written:
+            name = each.arg if isinstance(each, ast.keyword) else None
+            values = self._value(each.value if isinstance(each, ast.keyword | ast.Starred) else each, scope)
+            if name:
+                named[name] = values
+            elif not isinstance(each, ast.keyword | ast.Starred):
+                args.append(values)
+            elif len(values) != 1 or type(values[0]) is not Written:
+                self._use(values)
+                args += [[UNKNOWN]] * isinstance(each, ast.Starred)
+            elif isinstance(each, ast.Starred):
+                args += values[0].parts.values()
+            else:
+                named |= values[0].parts
+        return args, named
 
     def _name(self, name: str, scope: _Scope) -> Values:
         if name in scope.names:
@@ -403,125 +371,15 @@ class Reader:
         value = variables.Variable(name, cells.get(name, function.__globals__), name, ()).value()
         return [vars(builtins).get(name, UNKNOWN) if value is variables.UNSET else value]
 
-    def _attribute(self, owner: Any, name: str) -> Values:
-        kind = type(owner)
-        if isinstance(owner, Output | Dataset):
-            return [getattr(owner, name) if name in ("sample", "meta") else UNKNOWN]
-        if isinstance(owner, ModuleType):
-            return [vars(owner).get(name, UNKNOWN) if module_owner(owner.__name__, vars(owner)) == "user" else UNKNOWN]
-        if kind is str or kind is Columns:
-            return [_Method(owner, name) if hasattr(kind, name) else UNKNOWN]
-        view = viewer(kind)
-        if kind is _Part or view is Frame:
-            part = owner if kind is _Part else _Part(owner)
-            if name in ("loc", "at", "iloc", "iat"):
-                return [part._replace(by=name)]
-            if name in getattr(part.frame, "columns", ()) and not hasattr(type(part.frame), name):
-                return [part._replace(column=name)]
-        elif view:
-            found = self._member(owner, name, view)
-            if found is not None:
-                return found
-        self._use([owner])
-        if owner is UNKNOWN:
-            return [UNKNOWN, *(partial(each, UNKNOWN) for each in self._helpers if each.__name__ == name)]
-        return [UNKNOWN]
 
-    def _member(self, owner: Any, name: str, view: Callable[[Any], Any]) -> Values | None:
-        kind = owner if isinstance(owner, type) else type(owner)
-        member = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), ABSENT)
-        is_container = isinstance(owner, Mapping | list | set)
-        if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
-            return [getattr(owner, name)]
-        if isinstance(member, property | cached_property) and class_owner(kind) == "user":
-            return self._call(member.fget if isinstance(member, property) else member.func, [[owner]], {})
-        if isinstance(member, staticmethod | classmethod | FunctionType) and any(variables.functions_of(member)):
-            return [member.__get__(None if owner is kind else owner, kind)]
-        if is_container and member is not ABSENT:
-            return [_Method(owner, name)]
-        held = view(owner)
-        if type(held) is not dict or not (name in held or (member is not ABSENT and not hasattr(member, "__get__"))):
-            return None
-        self._note(owner, "at", name, ALL)
-        if member is not ABSENT:
-            self._note(owner, "has", name, ALL)
-            self._note(kind, "at", name, ALL)
-        return [held.get(name, member)]
-
-    def _item(self, owner: Any, key: Any) -> Values:
-        kind = type(owner)
-        if not _is_key(key):
-            self._use([key])
-            key = UNKNOWN
-        if kind is _Written:
-            return list(owner.items)
-        if kind is _Part or viewer(kind) is Frame:
-            part = _narrowed(owner if kind is _Part else _Part(owner), key)
-            if part.row is ALL or (part.column is ALL and part.frame.ndim == 2):
-                return [part]
-            self._use([part])
-            return [UNKNOWN]
-        if isinstance(owner, dict | list | tuple | str) and not isinstance(owner, _Inner | _Method):
-            if key is ALL or type(key) is slice or (type(key) is int and key < 0 and not isinstance(owner, dict)):
-                self._use([owner])
-            else:
-                self._note(owner, "at", key := _key(key), ALL)
-                if hasattr(kind, "__missing__"):
-                    self._note(owner, "has", key, ALL)
-            if key is UNKNOWN:
-                self._note(owner, "some", UNKNOWN, ALL)
-            with suppress(Exception):
-                if kind is Columns or not isinstance(owner, dict):
-                    return [owner[key]]
-                return [dict.get(owner, key, UNKNOWN)]
-        elif viewer(kind) is Array:
-            row, column, *_ = (*key, ALL, ALL) if type(key) is tuple else (key, ALL)
-            how: How = "whole" if row is ALL else "at"
-            self._note(owner, how, _line(row, owner.shape[:1]), _line(column, owner.shape[1:2]))
-        elif (own := getattr(kind, "__getitem__", None)) and any(variables.functions_of(own)):
-            return self._call(own, [[owner], [key]], {})
-        else:
-            self._use([owner], "some")
-        return [UNKNOWN]
+def _by_keys(function: object, value: object) -> bool:
+    """Whether one of Python's functions reads none of a container's values."""
+    is_sized = type(value) in (list, set) or viewer(type(value)) in (Array, Frame)
+    return type(value) is dict or (function is len and is_sized)
 
 
 def _joined(a: Values, b: Values) -> Values:
     return list({id(each): each for each in a + b}.values())
-
-
-def _is_key(value: object) -> bool:
-    if type(value) is tuple:
-        return all(map(_is_key, value))
-    return isinstance(value, _KEYS) or type(value) is slice or value is ALL or value is UNKNOWN
-
-
-def _key(value: Any) -> Any:
-    """As a container's key."""
-    parts = value if type(value) is tuple else [value]
-    return value if all(isinstance(part, _KEYS) for part in parts) else UNKNOWN
-
-
-def _line(key: Any, size: tuple[int, ...]) -> Any:
-    """An array's row or column."""
-    return key if key is ALL else key % size[0] if type(key) is int and size and size[0] else UNKNOWN
-
-
-def _narrowed(part: _Part, key: Any) -> _Part:
-    frame, row, column, by = part
-    if by and type(key) is tuple and len(key) == 2 and frame.ndim == 2:
-        row, column = key
-    elif row is ALL and (by or column is not ALL or frame.ndim == 1 or type(key) is not str):
-        row = key
-    elif column is ALL and frame.ndim == 2:
-        column = key
-    row, column = (each if each is ALL else _key(each) for each in (row, column))
-    if by in ("iloc", "iat"):
-        axes = zip((row, column), (part.row, part.column), (*frame.axes, ()), strict=False)
-        row, column = (
-            at if at is was or at is ALL else labels[at] if type(at) is int and abs(at) < len(labels) else UNKNOWN
-            for at, was, labels in axes
-        )
-    return _Part(frame, row, column)
 
 
 @lru_cache(maxsize=1024)

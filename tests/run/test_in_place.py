@@ -14,6 +14,9 @@ SHELL = 'return lg.sh(f"echo {{{}}} > {{{{out}}}}")'
 PYTHON = "def write(out):\n        print({}, file=open(out, 'w'))\n    return lg.write(write)"
 BOX = "class Box:\n  def __init__(self, **parts): vars(self).update(parts)\n"
 FRAME = "import pandas\nT = pandas.DataFrame({'q': 7, 'other': 0}, index=[*'abc', *map(str, range(3000))])"
+ROWS = "import pandas\nT = pandas.DataFrame({'s': [*'abc'], 'q': 7})"
+WRAPPED = "def wrap(g):\n  return lambda *args, **keywords: g(*args, **keywords)\n@wrap\n"
+CHILD = "class B:\n  def f(self): return len(self.L)\nclass C(B):\n  def f(self): return super().f()\nc = C(); c.L = []"
 
 
 def swept(project, before, body, loop, recipe=SHELL):  # noqa: F811
@@ -65,6 +68,17 @@ WRONG = [
     ("class C:\n  def f(self): return len(L)\nP, L = C(), []", "p.f()", "L.append(s)", "L"),
     ("P = Box()\ndef f(p):\n  p.q = int(p.q)\n  return p.q", "f(p)", "P.q = n", "p.q"),
     (FRAME, "T.index[0]", "T.index = T.index[::-1]", "T"),
+    ("D = {k: {} for k in 'abc'}", "D[r.sample]['q']", "for row in D.values(): row['q'] = n", "D['a']['q']"),
+    (FRAME, "T.loc[r.sample, 'q']", "T['q'] = n", "T"),
+    (ROWS, "T[T.s == r.sample].q.item()", "T['q'] = n", "T"),
+    (ROWS, "len(T[T.q > 1])", "T.loc[n + 3] = [s, 2]", "T"),
+    (ROWS, "T.iloc[-1, 1]", "T.loc[n + 3] = [s, n]", "T"),
+    (ROWS, "T.loc[[0, 1]].size", "T['q'] = n", "T"),
+    (ROWS + ".set_index(['s', 'q']).assign(x=0)", "T.loc['a', 7].x", "T['x'] = n", "T"),
+    ("A = numpy.array([None, []], object)", "len(A[1])", "A[1].append(s)", "A"),
+    ("D = {}\nget = D.get", "get('q')", "D['q'] = n", "get['q']"),
+    (WRAPPED + "def f(t): return len(t)\nD = {}", "f(D)", "D[s] = n", "D['b']"),
+    (CHILD, "c.f()", "c.L.append(s)", "c.L"),
     ("", "len(outputs)", "", "outputs"),
     ("A = numpy.zeros(5000)", "A.sum()", "A[4999] = n", "A"),
     ("A = numpy.zeros((9, 999))", "A[3, 4]", "A[3] = n", "A"),
@@ -112,6 +126,11 @@ HONEST = [
     ("class C:\n  t = {}\n  def f(self, k): return self.t[k]\nc = C()", "c.f(r.sample)", "c.t[s] = n; c.last = s"),
     ("P = Box(t={}, log=[])", "p.t[r.sample]", "P.t[s] = n; P.log.append(s)"),
     ("B = Box(q=0, made=[])", "vars(B)['q'] + i", "B.made += outputs[-1:]"),
+    (ROWS, "T.loc[T.s == r.sample, 'q'].item()", "T.loc[T.s == s, 'q'] = n"),
+    ("D = dict.fromkeys('abc', 9)", "D[r.sample] + len(D) - 3 if r.sample in D.keys() else 9", "D[s] = n"),
+    (WRAPPED + "def f(t, k): return t[k]\nD = dict.fromkeys('abc', 9)", "f(D, k=r.sample)", "D[s] = n"),
+    ("D = {'a': None, 'c': 2}", "D[r.sample]", "if n: D['abc'[n - 1]] = n - 1"),
+    ("class C:\n  t = functools.cached_property(lambda self: 0)\nc = C()", "c.t + i", "n and c.t"),
     (MEMO, "f(r.sample)", "f('abc'[n - 1])"),
     (MEMO, "f('b') - 1 + i", "n and f(s)"),
     ("N = {'n': 0}\ndef f(x):\n  N['n'] += 1\n  return x", "f(i)", "f(0)"),
