@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
@@ -66,17 +67,10 @@ def test_two_nodes_with_one_key_run_once(project, tmp_path, ending):
     )
 
 
-def busiest(project, options, parameters, calls, **budget):
-    """The most calls that ran at once."""
-    report = project.pipeline(f"""
-        @lg.step({options})
-        def work(n: int, {parameters}) -> File:
-            return lg.sh("(date +%s%N; sleep 0.15; date +%s%N; echo {{n}}) > {{out}}")
-        pipe = lg.Pipeline([work(n) for n in range({calls})])
-    """).run(**budget)
-    spans = [list(map(int, step.output.read_text().split())) for step in report.ran]
-    assert len(spans) == calls
-    changes = sorted(change for began, ended, _ in spans for change in ((began, 1), (ended, -1)))
+def most_at_once(report):
+    """Each output has the times at which its step began and ended."""
+    spans = [step.output.read_text().split() for step in report.ran]
+    changes = sorted(change for began, ended, _ in spans for change in ((float(began), 1), (float(ended), -1)))
     return max(itertools.accumulate(by for _, by in changes))
 
 
@@ -90,8 +84,21 @@ def busiest(project, options, parameters, calls, **budget):
         ("memory='9G'", "", {"jobs": 4, "memory": "7G"}, 1),
     ],
 )
-def test_steps_keep_within_the_budgets(project, options, parameters, budget, most):
-    assert busiest(project, options, parameters, 5, **budget) == most
+def test_steps_keep_within_the_budgets(project, tmp_path, options, parameters, budget, most):
+    """The steps are held until the scheduler has nothing more to start, and all that it has started have begun."""
+
+    def release(status):
+        if len(list(tmp_path.glob("*.began"))) == len(status.running) >= most:
+            (tmp_path / "go").touch()
+
+    held = f"touch {tmp_path}/$(echo {{n}}).began; until [ -e {tmp_path}/$(echo go) ]; do sleep 0.01; done"
+    report = project.pipeline(f"""
+        @lg.step(timeout=30, {options})
+        def work(n: int, {parameters}) -> File:
+            return lg.sh("(echo $EPOCHREALTIME; {held}; echo $EPOCHREALTIME {{n}}) > {{out}}")
+        pipe = lg.Pipeline([work(n) for n in range(5)])
+    """).run(**budget, progress=SimpleNamespace(status=release, event=lambda *told: None))
+    assert (len(report.ran), most_at_once(report)) == (5, most)
 
 
 def test_cores_are_capped_at_jobs_and_not_keyed(project):
@@ -105,17 +112,16 @@ def test_cores_are_capped_at_jobs_and_not_keyed(project):
     assert (project.run(1).ran, project.result()) == ([], "3\n")
 
 
-def test_quick_steps_keep_within_the_budget_and_are_not_held_up_by_a_slow_one(project):
-    report = project.pipeline("""
-        @lg.step
+def test_quick_steps_keep_within_the_budget_and_are_not_held_up_by_a_slow_one(project, tmp_path):
+    done = f"{tmp_path}/$(echo done)"
+    work = f"echo >> {done}; until [ {{n}} != 20 ] || [ $(wc -l < {done}) = 60 ]; do sleep 0.01; done"
+    report = project.pipeline(f"""
+        @lg.step(timeout=30)
         def work(n: int) -> File:
-            return lg.sh("(echo $EPOCHREALTIME; if [ {n} = 20 ]; then sleep 2; fi; echo $EPOCHREALTIME {n}) > {out}")
+            return lg.sh("(echo $EPOCHREALTIME; {work}; echo $EPOCHREALTIME {{n}}) > {{out}}")
         pipe = lg.Pipeline([work(n) for n in range(60)])
     """).run(2)
-    spans = [list(map(float, step.output.read_text().split())) for step in report.ran]
-    changes = sorted(change for began, ended, _ in spans for change in ((began, 1), (ended, -1)))
-    assert (len(spans), max(itertools.accumulate(by for _, by in changes))) == (60, 2)
-    assert max(spans, key=lambda span: span[1])[2] == 20
+    assert (len(report.ran), most_at_once(report)) == (60, 2)
 
 
 def test_retries_run_a_step_again_in_a_clean_folder(project, tmp_path):
