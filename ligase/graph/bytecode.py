@@ -1,10 +1,12 @@
-"""What compiled code takes from outside itself."""
+"""What compiled code does, and what it takes from outside itself."""
 
 import dis
 from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
+
+_VARIADIC_AND_GENERATOR_FLAGS = 0x2C
 
 
 class Names(NamedTuple):
@@ -60,6 +62,31 @@ def _taken(steps: list[dis.Instruction], at: int) -> Iterator[str]:
 def _subscripts(step: dis.Instruction) -> bool:
     # One that is jumped to may be given another key, as in `table["a" if x else "b"]`.
     return not step.is_jump_target and (step.opname == "BINARY_SUBSCR" or step.argrepr == "[]")
+
+
+def behaviour(value: object) -> object:
+    """What code does, apart from its name, its docstring and the lines that it was on."""
+    if isinstance(value, CodeType):
+        steps = [step for step in dis.get_instructions(value) if step.opname not in ("NOP", "EXTENDED_ARG")]
+        offsets = [step.offset for step in steps]
+
+        def place(offset: int) -> int:
+            return sum(each < offset for each in offsets)
+
+        def argument(step: dis.Instruction) -> object:
+            return place(step.argval) if step.opcode in dis.hasjrel else behaviour(step.argval)
+
+        handlers = getattr(dis.Bytecode(value), "exception_entries", ())
+        return (
+            (value.co_argcount, value.co_kwonlyargcount, value.co_flags & _VARIADIC_AND_GENERATOR_FLAGS),
+            value.co_varnames,
+            # In 3.11 `dis` does not look up a call's keywords.
+            [(s.opname, value.co_consts[s.arg or 0] if s.opname == "KW_NAMES" else argument(s)) for s in steps],
+            [(place(entry.start), place(entry.end), place(entry.target)) for entry in handlers],
+        )
+    if isinstance(value, frozenset):
+        return sorted(map(ascii, value))
+    return ascii(value)
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
-from types import CodeType
 from typing import Any
 
 from ligase.errors import StepDefinitionError, UsageError
 from ligase.graph import changes, variables
+from ligase.graph.bytecode import behaviour
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node
 from ligase.graph.steps import Step
@@ -93,10 +93,4 @@ def _definition(step: Step[..., Any]) -> object:
     options = [getattr(step, each.name) for each in fields(step) if each.init and each.name not in told_otherwise]
     specs = {name: vars(spec) for name, spec in (step.inputs | step.outputs).items()}
     defaults = [repr(parameter.default) for parameter in step.signature.call.parameters.values()]
-    return _instructions(step.function.__code__), options, specs, defaults, step.cores
-
-
-def _instructions(code: CodeType) -> object:
-    """Without its lines' numbers, which move with a comment."""
-    constants = [_instructions(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts]
-    return code.co_code, constants, code.co_names, code.co_varnames
+    return behaviour(step.function.__code__), options, specs, defaults, step.cores

@@ -18,13 +18,11 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from ligase.graph.bytecode import instructions, names_in, nested
+from ligase.graph.bytecode import behaviour, instructions, names_in, nested
 from ligase.run.keys import python_text
 from ligase.run.keys.memory import digest
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-
-_VARIADIC_AND_GENERATOR_FLAGS = 0x2C
 
 
 class Import(NamedTuple):
@@ -63,33 +61,8 @@ def _read(code: CodeType, file: str) -> Reading:
             elif step.opcode in dis.hasconst:
                 values = step.argval if isinstance(step.argval, tuple | frozenset) else [step.argval]
                 strings.update(value for value in values if isinstance(value, str))
-    meaning = python_text.meaning(tree) if tree else digest(_bytecode(code))
+    meaning = python_text.meaning(tree) if tree else digest(behaviour(code))
     return Reading(meaning, tree, names_in(code).chains, sorted(set(imports)), names, strings)
-
-
-def _bytecode(value: object) -> object:
-    """What code does, apart from its name, its docstring and the lines that it was on."""
-    if isinstance(value, CodeType):
-        steps = [step for step in dis.get_instructions(value) if step.opname not in ("NOP", "EXTENDED_ARG")]
-        offsets = [step.offset for step in steps]
-
-        def place(offset: int) -> int:
-            return sum(each < offset for each in offsets)
-
-        def argument(step: dis.Instruction) -> object:
-            return place(step.argval) if step.opcode in dis.hasjrel else _bytecode(step.argval)
-
-        handlers = getattr(dis.Bytecode(value), "exception_entries", ())
-        return (
-            (value.co_argcount, value.co_kwonlyargcount, value.co_flags & _VARIADIC_AND_GENERATOR_FLAGS),
-            value.co_varnames,
-            # In 3.11 `dis` does not look up a call's keywords.
-            [(s.opname, value.co_consts[s.arg or 0] if s.opname == "KW_NAMES" else argument(s)) for s in steps],
-            [(place(entry.start), place(entry.end), place(entry.target)) for entry in handlers],
-        )
-    if isinstance(value, frozenset):
-        return sorted(map(ascii, value))
-    return ascii(value)
 
 
 def _definition(code: CodeType, file: str) -> ast.AST | None:
@@ -135,7 +108,7 @@ def _compiles_to(code: CodeType, node: Definition, module: ast.Module, source: s
     for part in (None, statement):
         for candidate in _compiled(source, part, future):
             alike = (candidate.co_firstlineno, candidate.co_name) == (code.co_firstlineno, code.co_name)
-            if alike and _lies_in(candidate, node) and (candidate == code or _bytecode(candidate) == _bytecode(code)):
+            if alike and _lies_in(candidate, node) and (candidate == code or behaviour(candidate) == behaviour(code)):
                 return True
     return False
 
