@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from contextlib import suppress
@@ -84,12 +85,17 @@ def itself(value: Any) -> Any:
 
 _VIEWS: list[tuple[Any, Callable[[Any], Any]]] = [
     (dict, lambda table: dict(dict.items(table))),
-    (list | deque | bytearray, list),
+    (list | deque, list),
+    (bytearray | array, lambda data: _pieces(bytes(data))),
     (set, set),
     (tuple, tuple),
     (partial, lambda call: (call.args, call.keywords)),
     (MethodType | BuiltinMethodType, lambda method: (method.__self__,)),
 ]
+
+
+def _pieces(data: bytes) -> list[bytes]:
+    return [data[at : at + 256] for at in range(0, len(data), 256)]
 
 
 def _members(kind: type) -> dict[str, object]:
@@ -173,8 +179,9 @@ class Cells:
 
 class Array(Cells):
     def __init__(self, value: Any) -> None:
-        # One that is mapped from a file, to be read, cannot change here, and may be larger than memory.
-        self.value = sys.modules["numpy"].asarray(value if getattr(value, "mode", None) != "r" else ())
+        numpy = sys.modules["numpy"]
+        # One that is mapped from a file may be larger than memory.
+        self.value = numpy.asarray(() if isinstance(value, numpy.memmap) and value.mode else value)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.value.flat if self.value.dtype == object else ())

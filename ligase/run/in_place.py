@@ -201,7 +201,7 @@ def _inside(value: object) -> Iterator[tuple[object, object]]:
 
 
 def _spelt(holder: object, key: object) -> str:
-    if key is ALL or key is ABSENT or isinstance(holder, set) or (callable(holder) and type(key) is int):
+    if key is ALL or key is ABSENT or isinstance(holder, set | bytearray) or (callable(holder) and type(key) is int):
         return ""
     if contents.viewer(type(holder)) in (contents.Array, contents.Frame):
         return ""

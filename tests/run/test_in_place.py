@@ -45,6 +45,7 @@ WRONG = [
     ("L = []", "L[-1]", "L.append(s)", "L"),
     ("L = []", "bool(L and 1)", "n == 1 and L.append(s)", "L"),
     ("L = collections.deque()", "len(L)", "L.append(s)", "L"),
+    ("B = bytearray(999)", "B[700]", "B[700] = n + 1", "B"),
     ("S = set()", "len(S)", "S.add(s)", "S"),
     ("S = set()", "'b' in S", "S.add(s)", "S"),
     ("D = {}", "sorted(D)", "D[s] = n", "D['b']"),
