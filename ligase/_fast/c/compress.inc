@@ -10,6 +10,7 @@
  */
 typedef uint32_t NAME(words) __attribute__((vector_size(4 * LANES)));
 typedef int32_t NAME(signed) __attribute__((vector_size(4 * LANES)));
+typedef uint32_t NAME(unaligned) __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 #define Words NAME(words)
 
 /* Transpose the 4x4 matrix that each 128 bits of four vectors make. */
@@ -26,6 +27,7 @@ TARGET static inline __attribute__((always_inline)) void NAME(transpose)(Words o
 }
 
 #define EACH_WAY UNROLL for (int way = 0; way < WAYS; way++)
+#define FIELD(name) (Words)(*(const NAME(unaligned) *)(bin->name + first + way * LANES))
 #define HALF_MIX(a, b, c, d, word, FIRST_ROTATION, second_rotation)                                                    \
     v[way][a] += m[way][SCHEDULE[round][word]] + v[way][b];                                                            \
     v[way][d] = FIRST_ROTATION(v[way][d] ^ v[way][a]);                                                                 \
@@ -33,32 +35,24 @@ TARGET static inline __attribute__((always_inline)) void NAME(transpose)(Words o
     v[way][b] = ROTATE(v[way][b] ^ v[way][c], second_rotation);
 #define MIX(a, b, c, d, word) HALF_MIX(a, b, c, d, word, ROTATE_16, 12) HALF_MIX(a, b, c, d, word + 1, ROTATE_8, 7)
 
-/* One block's words and starting state, for the vector of lanes that begins at `first`. */
-TARGET static inline __attribute__((always_inline)) void NAME(load)(Words m[16], Words v[16], const Bin *bin,
-                                                                    unsigned first, size_t block, size_t blocks) {
-    const uint8_t *const *input = bin->input + first;
-    UNROLL for (int quad = 0; quad < 4; quad++) {
-        size_t at = block * BLOCK + 16 * quad;
-        NAME(transpose)(m + 4 * quad, LOAD_QUADS(input, at), LOAD_QUADS(input + 1, at), LOAD_QUADS(input + 2, at),
-                        LOAD_QUADS(input + 3, at));
+/* One block's words, for each vector of lanes from `first` on.
+ * It is not inlined, so that the words wait in memory: the rounds need every register for their state. */
+TARGET static __attribute__((noinline)) void NAME(load)(Words m[WAYS][16], const Bin *bin, unsigned first, size_t block,
+                                                        bool last) {
+    EACH_WAY {
+        const uint8_t *const *input = bin->input + first + way * LANES;
+        UNROLL for (int quad = 0; quad < 4; quad++) {
+            size_t at = block * BLOCK + 16 * quad;
+            NAME(transpose)(m[way] + 4 * quad, LOAD_QUADS(input, at), LOAD_QUADS(input + 1, at),
+                            LOAD_QUADS(input + 2, at), LOAD_QUADS(input + 3, at));
+        }
+        if (last) { /* whatever follows a message counts as zeros, so that it can be hashed where it lies */
+            Words zero = {0}, length = FIELD(last_length);
+            Words partial = length >> 2, its_bytes = ((zero + 1) << (length & 3) * 8) - 1;
+            UNROLL for (int i = 0; i < 16; i++)
+                m[way][i] &= (Words)((NAME(signed))partial > i) | ((Words)(partial == (unsigned)i) & its_bytes);
+        }
     }
-    Words zero = {0}, counter, length = zero + BLOCK, opening = zero, closing = zero;
-    memcpy(&counter, bin->counter + first, sizeof counter);
-    if (block == 0)
-        memcpy(&opening, bin->first_flags + first, sizeof opening);
-    if (block == blocks - 1) {
-        memcpy(&closing, bin->last_flags + first, sizeof closing);
-        memcpy(&length, bin->last_length + first, sizeof length);
-        /* Whatever follows a message counts as zeros, so that it can be hashed where it lies. */
-        Words partial = length >> 2, its_bytes = ((zero + 1) << (length & 3) * 8) - 1;
-        UNROLL for (int i = 0; i < 16; i++)
-            m[i] &= (Words)((NAME(signed))partial > i) | ((Words)(partial == (unsigned)i) & its_bytes);
-    }
-    UNROLL for (int i = 0; i < 4; i++) v[8 + i] = zero + IV[i];
-    v[12] = counter;
-    v[13] = zero; /* the counter's high half: no record has 2^32 chunks */
-    v[14] = length;
-    v[15] = opening | closing;
 }
 
 TARGET static void NAME(compress)(const Bin *bin, size_t blocks) {
@@ -67,7 +61,15 @@ TARGET static void NAME(compress)(const Bin *bin, size_t blocks) {
         EACH_WAY UNROLL for (int i = 0; i < 8; i++) v[way][i] = zero + IV[i];
 
         for (size_t block = 0; block < blocks; block++) {
-            EACH_WAY NAME(load)(m[way], v[way], bin, first + way * LANES, block, blocks);
+            bool last = block == blocks - 1;
+            NAME(load)(m, bin, first, block, last);
+            EACH_WAY {
+                UNROLL for (int i = 0; i < 4; i++) v[way][8 + i] = zero + IV[i];
+                v[way][12] = FIELD(counter);
+                v[way][13] = zero; /* the counter's high half: no record has 2^32 chunks */
+                v[way][14] = last ? FIELD(last_length) : zero + BLOCK;
+                v[way][15] = (block ? zero : FIELD(first_flags)) | (last ? FIELD(last_flags) : zero);
+            }
             UNROLL for (int round = 0; round < 7; round++) {
                 EACH_WAY { MIX(0, 4, 8, 12, 0) MIX(1, 5, 9, 13, 2) MIX(2, 6, 10, 14, 4) MIX(3, 7, 11, 15, 6) }
                 EACH_WAY { MIX(0, 5, 10, 15, 8) MIX(1, 6, 11, 12, 10) MIX(2, 7, 8, 13, 12) MIX(3, 4, 9, 14, 14) }
@@ -86,6 +88,7 @@ TARGET static void NAME(compress)(const Bin *bin, size_t blocks) {
 }
 
 #undef EACH_WAY
+#undef FIELD
 #undef WAYS
 #undef Words
 #undef HALF_MIX

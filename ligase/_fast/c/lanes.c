@@ -1,6 +1,7 @@
 /* Builds the compression function for each instruction set, and chooses among them at run time. */
 #include "lanes.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
