@@ -32,6 +32,7 @@ TAGS = (
 )
 READS = [Read(b"r%02d" % n, tags=TAGS[n:] + TAGS[:n]) for n in range(4)] + making.many_reads(1, length=701)
 READS += [Read(tags=tuple(b"%c%cC\1" % (90 - n // 9, 48 + n % 9) for n in range(70))), Read(tags=TAGS[:1])]
+READS += READS[:4]  # tags of a shape that has been met take another path
 VARIANTS = [
     [
         b"chr1",

@@ -37,6 +37,27 @@ def test_bam_records_whose_tags_are_nearly_those_of_the_one_before(scanned, coun
     assert digests(scanned("Alignment", making.bgzf(data))) == model.bam(data)
 
 
+@pytest.mark.parametrize("shapes", [2, 8, 30])
+def test_bam_records_whose_tags_come_back_with_other_values(scanned, shapes):
+    dice = random.Random(shapes)
+    sizes = dict(zip(b"AcCsSiIfd", [1, 1, 1, 2, 2, 4, 4, 4, 8], strict=True))
+
+    def value(type):
+        if type == ord("B"):
+            return b"S%c\0\0\0" % (count := dice.randrange(20)) + dice.randbytes(2 * count)
+        if type in b"ZH":
+            return b"1" * dice.randrange(50) + b"\0"
+        return bytes(dice.choices(b"\0\0\1\x7f\x80\xff", k=sizes[type]))
+
+    def head():
+        return b"X%c%c" % (dice.choice(b"ABCDEFGHIJ"), dice.choice(b"AcCCCCsSiIfdZZHB"))
+
+    heads = [dice.choice([list, sorted])(head() for _ in range(dice.randrange(16))) for _ in range(shapes)]
+    reads = [making.Read(tags=tuple(each + value(each[2]) for each in dice.choice(heads))) for _ in range(600)]
+    data = making.bam(reads)
+    assert digests(scanned("Alignment", making.bgzf(data))) == model.bam(data)
+
+
 @given(
     st.lists(making.variants() | st.just([]), max_size=12),
     making.vcf_headers,

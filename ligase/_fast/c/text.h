@@ -23,6 +23,14 @@ static inline unsigned first_set(Bytes compared) {
 #endif
 }
 
+static inline bool all_set(Bytes compared) {
+#ifdef __SSE2__
+    return _mm_movemask_epi8((__m128i)compared) == 0xFFFF;
+#else
+    return first_set(~compared) == sizeof(Bytes);
+#endif
+}
+
 static inline void skip(Text *text, size_t bytes) {
     text->at += bytes;
     text->size -= bytes;
