@@ -1,21 +1,20 @@
 /* The BLAKE3 compression function over lanes. lanes.c includes this once for each instruction set, having defined:
  *
  *   NAME(x)          x, made unique to this inclusion
+ *   NAME(words)      the type of a vector
+ *   NAME(gather)     (out, p, o): makes out[q] of the q-th 128 bits of the block at p[0] + o, at p[4] + o, and so on
  *   TARGET           the function attribute that enables the instruction set
  *   LANES            32-bit words in a vector
  *   WAYS             vectors side by side. A second hides the first's latency, where there are registers for it
  *   EACH_QUAD(...)   the given shuffle indexes, repeated for each 128 bits of a vector
- *   LOAD_QUADS(p, o) 128 bits at offset o of p[0], then of p[4], and so on, as one vector
  *   ROTATE_8, ROTATE_16
  */
-typedef uint32_t NAME(words) __attribute__((vector_size(4 * LANES)));
 typedef int32_t NAME(signed) __attribute__((vector_size(4 * LANES)));
 typedef uint32_t NAME(unaligned) __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 #define Words NAME(words)
 
 /* Transpose the 4x4 matrix that each 128 bits of four vectors make. */
-TARGET static inline __attribute__((always_inline)) void NAME(transpose)(Words out[4], Words a, Words b, Words c,
-                                                                         Words d) {
+TARGET INLINE void NAME(transpose)(Words out[4], Words a, Words b, Words c, Words d) {
     Words ab_low = SHUFFLE(Words, a, b, EACH_QUAD(0, LANES, 1, LANES + 1));
     Words ab_high = SHUFFLE(Words, a, b, EACH_QUAD(2, LANES + 2, 3, LANES + 3));
     Words cd_low = SHUFFLE(Words, c, d, EACH_QUAD(0, LANES, 1, LANES + 1));
@@ -41,11 +40,10 @@ TARGET static __attribute__((noinline)) void NAME(load)(Words m[WAYS][16], const
                                                         bool last) {
     EACH_WAY {
         const uint8_t *const *input = bin->input + first + way * LANES;
-        UNROLL for (int quad = 0; quad < 4; quad++) {
-            size_t at = block * BLOCK + 16 * quad;
-            NAME(transpose)(m[way] + 4 * quad, LOAD_QUADS(input, at), LOAD_QUADS(input + 1, at),
-                            LOAD_QUADS(input + 2, at), LOAD_QUADS(input + 3, at));
-        }
+        Words quads[4][4];
+        UNROLL for (int i = 0; i < 4; i++) NAME(gather)(quads[i], input + i, block * BLOCK);
+        UNROLL for (int q = 0; q < 4; q++)
+            NAME(transpose)(m[way] + 4 * q, quads[0][q], quads[1][q], quads[2][q], quads[3][q]);
         if (last) { /* whatever follows a message counts as zeros, so that it can be hashed where it lies */
             Words zero = {0}, length = FIELD(last_length);
             Words partial = length >> 2, its_bytes = ((zero + 1) << (length & 3) * 8) - 1;
@@ -97,6 +95,5 @@ TARGET static void NAME(compress)(const Bin *bin, size_t blocks) {
 #undef TARGET
 #undef LANES
 #undef EACH_QUAD
-#undef LOAD_QUADS
 #undef ROTATE_8
 #undef ROTATE_16

@@ -15,6 +15,7 @@
 #define SHUFFLE(Type, a, b, ...) __builtin_shuffle(a, b, (Type){__VA_ARGS__})
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
+#define INLINE static inline __attribute__((always_inline))
 #define ROTATE(x, bits) ((x) >> (bits) | (x) << (32 - (bits)))
 
 static const uint32_t IV[8] = {0x6A09E667, 0xBB67AE85, 0x3C6EF372, 0xA54FF53A,
@@ -28,20 +29,32 @@ static const uint8_t SCHEDULE[7][16] = {
     {11, 15, 5, 0, 1, 9, 8, 6, 14, 10, 2, 12, 3, 4, 7, 13},
 };
 
-typedef uint32_t UnalignedQuad __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint32_t portable_words __attribute__((vector_size(16)));
+
+INLINE void portable_gather(portable_words out[4], const uint8_t *const *inputs, size_t at) {
+    UNROLL for (int q = 0; q < 4; q++) memcpy(&out[q], inputs[0] + at + 16 * q, 16);
+}
 
 #define NAME(x) portable_##x
 #define TARGET
 #define LANES 4
 #define WAYS 1
 #define EACH_QUAD(a, b, c, d) a, b, c, d
-#define LOAD_QUADS(inputs, at) (*(const UnalignedQuad *)((inputs)[0] + (at)))
 #define ROTATE_8(x) ROTATE(x, 8)
 #define ROTATE_16(x) ROTATE(x, 16)
 #include "compress.inc"
 
 #ifdef __x86_64__
 #include <immintrin.h>
+
+typedef uint32_t avx2_words __attribute__((vector_size(32)));
+
+__attribute__((target("avx2"))) INLINE void avx2_gather(avx2_words out[4], const uint8_t *const *inputs, size_t at) {
+    UNROLL for (int q = 0; q < 4; q++, at += 16) {
+        __m256i first = _mm256_castsi128_si256(_mm_loadu_si128((const void *)(inputs[0] + at)));
+        out[q] = (avx2_words)_mm256_inserti128_si256(first, _mm_loadu_si128((const void *)(inputs[4] + at)), 1);
+    }
+}
 
 /* A rotation by whole bytes is one shuffle, where shifts take three instructions. */
 typedef uint8_t Bytes32 __attribute__((vector_size(32)));
@@ -54,15 +67,26 @@ typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 #define LANES 8
 #define WAYS 1
 #define EACH_QUAD(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4
-#define LOAD_QUADS(inputs, at)                                                                                         \
-    ((avx2_words)_mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const void *)((inputs)[0] + (at)))),  \
-                                         _mm_loadu_si128((const void *)((inputs)[4] + (at))), 1))
 #define ROTATE_8(x) TURN(x, 1)
 #define ROTATE_16(x) TURN(x, 2)
 #include "compress.inc"
 
-#define QUAD(inputs, lane, at) _mm_loadu_si128((const void *)((inputs)[lane] + (at)))
-#define WITH_QUAD(x, inputs, quad, at) _mm512_inserti32x4(x, QUAD(inputs, 4 * quad, at), quad)
+typedef uint32_t avx512_words __attribute__((vector_size(64)));
+
+/* Two quads of `x`, then the same two of `y`. */
+#define PICK(x, y, i, j) _mm512_shuffle_i32x4(x, y, _MM_SHUFFLE(j, i, j, i))
+
+__attribute__((target("avx512f"))) INLINE void avx512_gather(avx512_words out[4], const uint8_t *const *inputs,
+                                                             size_t at) {
+    __m512i a = _mm512_loadu_si512(inputs[0] + at), b = _mm512_loadu_si512(inputs[4] + at);
+    __m512i c = _mm512_loadu_si512(inputs[8] + at), d = _mm512_loadu_si512(inputs[12] + at);
+    __m512i ab_low = PICK(a, b, 0, 1), ab_high = PICK(a, b, 2, 3);
+    __m512i cd_low = PICK(c, d, 0, 1), cd_high = PICK(c, d, 2, 3);
+    out[0] = (avx512_words)PICK(ab_low, cd_low, 0, 2);
+    out[1] = (avx512_words)PICK(ab_low, cd_low, 1, 3);
+    out[2] = (avx512_words)PICK(ab_high, cd_high, 0, 2);
+    out[3] = (avx512_words)PICK(ab_high, cd_high, 1, 3);
+}
 
 #define NAME(x) avx512_##x
 #define TARGET __attribute__((target("avx512f")))
@@ -70,9 +94,6 @@ typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 #define WAYS 2
 #define EACH_QUAD(a, b, c, d)                                                                                          \
     a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
-#define LOAD_QUADS(inputs, at)                                                                                         \
-    ((avx512_words)WITH_QUAD(                                                                                          \
-        WITH_QUAD(WITH_QUAD(_mm512_castsi128_si512(QUAD(inputs, 0, at)), inputs, 1, at), inputs, 2, at), inputs, 3, at))
 #define ROTATE_8(x) ROTATE(x, 8)
 #define ROTATE_16(x) ROTATE(x, 16)
 #include "compress.inc"

@@ -55,9 +55,9 @@ static inline uint8_t *put_narrowed(uint8_t *out, const uint8_t *tag) {
     return out + 3 + VALUE_SIZE[type];
 }
 
-/* One tag that may narrow, or any number that cannot. */
-static inline uint8_t *put_some_tags(uint8_t *out, Text tags, bool narrows) {
-    if (narrows)
+/* Write one tag that may narrow, or any number that cannot. */
+static inline uint8_t *put_some_tags(uint8_t *out, Text tags) {
+    if (MAY_NARROW[tags.at[2]])
         return put_narrowed(out, tags.at);
     return tags.size <= SHORT ? (uint8_t *)memcpy(out, tags.at, SHORT) + tags.size : put(out, tags);
 }
@@ -76,7 +76,7 @@ typedef struct {
 /* Tags that are neighbours both as written and as sorted, and so are copied as one. */
 typedef struct {
     Place from, to;
-    bool narrows;
+    uint32_t at_once; /* the most bytes for which copying a vector will do: none, if the tag may narrow */
 } Move;
 
 typedef struct {
@@ -118,8 +118,9 @@ static void shape_note(Shape *shape, Parts tags, const uint32_t *order) {
     Move *move = NULL;
     for (size_t i = 0; i < tags.count; i++) {
         bool narrows = MAY_NARROW[tags.at[order[i]].at[2]];
-        if (!move || move->narrows || narrows || order[i] != order[i - 1] + 1)
-            *(move = &shape->moves[shape->move_count++]) = (Move){.from = places[order[i]], .narrows = narrows};
+        if (!move || !move->at_once || narrows || order[i] != order[i - 1] + 1)
+            *(move = &shape->moves[shape->move_count++]) = (Move){.from = places[order[i]]};
+        move->at_once = narrows ? 0 : sizeof(Bytes);
         move->to = places[order[i] + 1];
     }
 }
@@ -145,7 +146,10 @@ static inline bool shape_fits(const Shape *shape, Text tags, size_t starts[SHAPE
 static inline uint8_t *put_shaped_tags(uint8_t *out, Text tags, const Shape *shape, const size_t *starts) {
     for (const Move *move = shape->moves, *end = move + shape->move_count; move < end; move++) {
         size_t from = starts[move->from.stretch] + move->from.offset, to = starts[move->to.stretch] + move->to.offset;
-        out = put_some_tags(out, (Text){tags.at + from, to - from}, move->narrows);
+        if (__builtin_expect(to - from <= move->at_once, true))
+            out = (uint8_t *)memcpy(out, tags.at + from, sizeof(Bytes)) + (to - from);
+        else
+            out = put_some_tags(out, (Text){tags.at + from, to - from});
     }
     return out;
 }
@@ -163,10 +167,8 @@ __attribute__((noinline)) static uint8_t *put_other_tags(Batch *batch, uint8_t *
         parts_add(batch, &parts, (Part){__builtin_bswap16(read_u16(tag)), tag, 2, (uint32_t)(end - at)});
     }
     const uint32_t *order = parts_order(batch, parts, &batch->orders[0]);
-    for (size_t i = 0; i < parts.count; i++) {
-        Part tag = parts.at[order[i]];
-        out = put_some_tags(out, (Text){tag.at, tag.size}, MAY_NARROW[tag.at[2]]);
-    }
+    for (size_t i = 0; i < parts.count; i++)
+        out = put_some_tags(out, (Text){parts.at[order[i]].at, parts.at[order[i]].size});
     if (parts.count <= SHAPED_TAGS) {
         Shape *oldest = &shapes->all[shapes->met++ % SHAPES];
         shape_note(oldest, parts, order);
