@@ -12,6 +12,17 @@ typedef struct {
     bool terminated; /* whether a newline ends it, so that no more of it can follow */
 } Read;
 
+/* As take_line, for a line that probably has this size. Then the next line need not wait for a search to end. */
+static inline Text take_line_of(Text *text, size_t size, Text *ending) {
+    if (size >= text->size || text->at[size] != '\n' ||
+        (size && (text->at[size - 1] == '\r' || memchr(text->at, '\n', size))))
+        return take_line(text, ending);
+    Text line = {text->at, size};
+    *ending = (Text){line.at + size, 1};
+    skip(text, size + 1);
+    return line;
+}
+
 /* Take a read off the input. A quality line may open with `@` or `+`, so only counting tells where a read ends. */
 static inline const char *take_read(Text *input, Read *read, size_t *lines) {
     Text ending;
@@ -32,7 +43,7 @@ static inline const char *take_read(Text *input, Read *read, size_t *lines) {
         return CUT_SHORT;
     skip(input, 1);
     ++*lines;
-    read->plus = take_line(input, &ending);
+    read->plus = take_line_of(input, 0, &ending);
 
     read->qualities.at = input->at;
     size_t length = 0;
@@ -40,7 +51,7 @@ static inline const char *take_read(Text *input, Read *read, size_t *lines) {
         if (!input->size && read->length)
             return CUT_SHORT;
         ++*lines;
-        length += take_line(input, &ending).size;
+        length += take_line_of(input, read->length, &ending).size;
     } while (length < read->length);
     read->qualities.size = (size_t)(input->at - read->qualities.at);
     read->terminated = ending.size;
@@ -58,6 +69,8 @@ size_t fastq_cutter(Text input) {
     while (rest.size) {
         const uint8_t *start = rest.at;
         Read read;
+        for (size_t ahead = 0; ahead < 6; ahead++)
+            __builtin_prefetch(start + 2048 + 64 * ahead);
         if (at_blank_line(rest)) {
             take_line(&rest, &ending);
             continue;
