@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from blake3 import blake3
 
@@ -45,7 +44,7 @@ def list_folder(folder: PathLike, watch: Callable[[int], object], within: bytes 
     for entry in entries:
         name = within + os.fsencode(entry.name)
         if os.path.isdir(entry):
-            if entry.is_symlink() and Path(folder).resolve().is_relative_to(os.path.realpath(entry)):
+            if entry.is_symlink() and _lies_in(os.path.realpath(folder), os.path.realpath(entry)):
                 raise InputError(f"cannot read {entry.path}: it links to a folder that it lies in. Remove the link.")
             yield "folder", name
             yield from list_folder(entry.path, watch, name + b"/")
@@ -54,3 +53,7 @@ def list_folder(folder: PathLike, watch: Callable[[int], object], within: bytes 
         else:
             with Opened(entry.path, watch=watch) as opened:
                 yield from [("file", name), ("bytes", bytes.fromhex(opened.raw_digest()))]
+
+
+def _lies_in(inner: str, outer: str) -> bool:
+    return os.path.commonpath([inner, outer]) == outer  # not pathlib, whose import is a tenth of a small file's time
