@@ -240,6 +240,12 @@ def gtf(path):
             )
 
 
+@made("{}.bgz")
+def bgzipped(path, name):
+    """Another of these files, which must have been made, as BGZF."""
+    shell('gzip -dcf < "$1" | bgzip -@2 > "$2"', FOLDER / name, path)
+
+
 @made("tiny.{}")
 def tiny(path, format):
     if format == "bam":
