@@ -24,6 +24,9 @@ class Header:
 class Batch:
     """What a run of whole records gives. Its views are of memory that the next `fill` reuses."""
 
+    survey: Survey | None
+    """If set, each `fill` makes it the survey of this batch alone."""
+
     def __init__(self, format: str, surveying: bool = False, references: int = 0, header: Header | None = None) -> None:
         """`sam` and `bcf` need a header, and have a fault wherever a record is not plain."""
     def cut(self, data: ReadableBuffer) -> int:
@@ -55,7 +58,8 @@ class Survey:
     """Follows batches in order."""
 
     def __init__(self, bam: bool = False, by_name: bool = False) -> None: ...
-    def add(self, batch: Batch, before: int) -> None: ...
+    def add(self, batch: Batch, before: int) -> None:
+        """Take in the next batch, which must have a survey of its own."""
     def reaches(self) -> list[tuple[bytes, int, int]]:
         """Each contig's name (in a BAM, its id's four bytes), its last base reached, and the place that reaches it."""
     @property

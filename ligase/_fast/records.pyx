@@ -101,7 +101,8 @@ cdef extern from "c/survey.h" nogil:
         uint64_t lexical_break
         bint paired
 
-    bint survey_add(CSurvey *, const CBatch *, uint64_t)
+    bint survey_batch(CSurvey *, const CBatch *)
+    bint survey_join(CSurvey *, const CSurvey *, uint64_t)
     void survey_free(CSurvey *)
 
 
@@ -163,6 +164,7 @@ cdef class Batch:
     cdef Kernel kernel
     cdef Cutter cutter
     cdef uint8_t[::1] input
+    cdef public Survey survey
 
     def __cinit__(self, str format, bint surveying=False, int32_t references=0, Header header=None):
         self.batch.surveying = surveying
@@ -205,6 +207,8 @@ cdef class Batch:
         self.input = data
         with nogil:
             filled = batch_fill(&self.batch, self.decoder, self.kernel, text_of(data))
+            if filled and self.survey is not None:
+                filled = survey_batch(&self.survey.survey, &self.batch)
         if not filled:
             raise MemoryError
 
@@ -263,9 +267,10 @@ cdef class Survey:
         survey_free(&self.survey)
 
     def add(self, Batch batch not None, uint64_t before):
+        cdef Survey part = <Survey?>batch.survey
         cdef bint added
         with nogil:
-            added = survey_add(&self.survey, &batch.batch, before)
+            added = survey_join(&self.survey, &part.survey, before)
         if not added:
             raise MemoryError
 

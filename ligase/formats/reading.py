@@ -119,8 +119,8 @@ class Reading:
         also: Callable[[Batch, int], None] | None = None,
     ) -> Facts:
         """Read records that lie on contigs. A BAM's give a number, which `contigs` names."""
-        survey = Survey(kernel == "bam", by_name)
-        numbers, unprinted = blake3(), False
+        new_survey = partial(Survey, kernel == "bam", by_name)
+        survey, numbers, unprinted = new_survey(), blake3(), False
 
         def fold(batch: Batch, before: int) -> None:
             nonlocal unprinted
@@ -136,7 +136,13 @@ class Reading:
                 also(batch, before)
 
         source, new_batch = self.undecoded or (source, partial(Batch, kernel, self.options.surveying, len(contigs)))
-        self.pump(Feed(source, new_batch, fold, unit, before))
+
+        def new_surveyed_batch() -> Batch:
+            batch = new_batch()
+            batch.survey = new_survey()
+            return batch
+
+        self.pump(Feed(source, new_surveyed_batch, fold, unit, before))
         self.fold_records()
         if unprinted:  # filters and indexes go by the numbers that a BCF holds, and not by its text
             self.layout.append(("numbers", numbers.digest()))

@@ -95,11 +95,16 @@ def mutations(data, rounds, dice):
     yield from (corrupted(data, dice) for _ in range(rounds))
 
 
+def fill_and_survey(batch, records, bam):
+    batch.survey = Survey(bam, by_name=True)
+    batch.fill(exact(records))
+    Survey(bam, by_name=True).add(batch, 0)
+
+
 def through_kernels(format, records):
     batch = Batch(format, surveying=True, references=2)
     assert 0 <= batch.cut(exact(records)) <= len(records)
-    batch.fill(exact(records))
-    Survey(format == "bam", by_name=True).add(batch, 0)
+    fill_and_survey(batch, records, format == "bam")
     for spanning in (False, True) if format == "bam" else ():
         with suppress(ValueError):
             codons.Counter(0, 3, 40, 0, spanning).add(exact(records))
@@ -121,8 +126,7 @@ def through_decoders(rounds, dice):
             for data in mutations(records, 300, dice):
                 batch = encoded.batch(format, leading_phase=tried % 2)  # afresh, so that its buffers have no slack
                 assert 0 <= batch.cut(exact(data)) <= len(data)
-                batch.fill(exact(data))
-                Survey(format == "sam", by_name=True).add(batch, 0)
+                fill_and_survey(batch, data, format == "sam")
                 tried += 1
     return tried
 

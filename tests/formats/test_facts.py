@@ -2,11 +2,13 @@ import hashlib
 import json
 import random
 import subprocess
+from itertools import pairwise
 
 import pytest
 from blake3 import blake3
 
 from ligase._fast import pump
+from ligase._fast.records import Batch, Survey
 from ligase.errors import InputError
 from ligase.formats import peek, read_bases, scan, sniff
 from ligase.formats.facts import Allele, Contig, Extent, Mismatch, Scan
@@ -59,6 +61,34 @@ def test_intervals_are_placed_by_line_across_pieces(scanned):
     assert len(facts.extents) == 200
     assert facts.extents[2:4] == (Extent("c2", 3004, 3001), Extent("c3", 999999, 200_002))
     assert facts.coordinate_break == 200_002
+
+
+@pytest.mark.parametrize("format", ["bam", "bed"])
+def test_a_survey_is_the_same_wherever_its_batches_are_cut(format):
+    dice = random.Random(format)
+
+    def survey_of(batches):
+        survey, before, batch = Survey(format == "bam", True), 0, Batch(format, True, references=3)
+        batch.survey = Survey(format == "bam", True)
+        for records in batches:
+            batch.fill(bytearray(b"".join(records)))
+            survey.add(batch, before)
+            before += batch.places
+        return survey.reaches(), survey.coordinate_break, survey.name_break, survey.paired
+
+    for _ in range(1000):
+        places = sorted((dice.randrange(4), dice.randrange(4)) for _ in range(8))
+        names = sorted(bytes(dice.choices(b"019a", k=dice.randrange(1, 4))) for _ in places)
+        for items in dice.sample([places, places, names, names], dice.randrange(4)):
+            items.insert(dice.randrange(8), items.pop(dice.randrange(8)))
+        records = [
+            Read(name, contig=-1 if contig == 3 else contig, start=start, flag=dice.random() < 0.1).packed()
+            if format == "bam"
+            else b"c%d\t%d\t%d\n" % (contig, start, dice.randrange(9))
+            for name, (contig, start) in zip(names, places, strict=True)
+        ]
+        cuts = [0, *sorted(dice.choices(range(9), k=dice.randrange(1, 6))), 8]
+        assert survey_of(records[start:end] for start, end in pairwise(cuts)) == survey_of([records])
 
 
 def test_a_vcf_needs_no_contig_lines(scanned):

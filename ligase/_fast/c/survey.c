@@ -35,7 +35,8 @@ static bool grow(Survey *survey) {
     return true;
 }
 
-static bool move_to(Survey *survey, Text name) {
+static bool move_to(Survey *survey, const Locus *locus) {
+    Text name = {locus->contig, locus->contig_size};
     if (survey->count == survey->slot_count / 2 && !grow(survey))
         return false;
     size_t *slot = slot_for(survey, name);
@@ -44,7 +45,7 @@ static bool move_to(Survey *survey, Text name) {
         if (!copy)
             return false;
         put(copy, name);
-        survey->contigs[survey->count] = (Reach){copy, name.size, INT64_MIN, 0};
+        survey->contigs[survey->count] = (Reach){copy, name.size, INT64_MIN, 0, *locus};
         *slot = ++survey->count;
     }
     survey->current = *slot - 1;
@@ -85,39 +86,72 @@ static void follow_name(Survey *survey, const uint8_t *record, uint64_t place) {
     strcpy(survey->last_name, name);
 }
 
-bool survey_add(Survey *survey, const Batch *batch, uint64_t before) {
+static inline void reach(Reach *contig, int64_t end, uint64_t place) {
+    if (end > contig->end) {
+        contig->end = end;
+        contig->place = place;
+    }
+}
+
+/* Follow a record in all but its name. */
+static inline bool follow(Survey *survey, const Locus *locus, uint64_t before) {
+    Text name = {locus->contig, locus->contig_size};
+    if ((!survey->count || !is_named(&survey->contigs[survey->current], name)) && !move_to(survey, locus))
+        return false;
+    reach(&survey->contigs[survey->current], locus->end, before + locus->place);
+
+    /* Text formats are sorted if each contig's records lie together. A BAM's contigs follow its header, and reads
+     * with none (-1, so the greatest unsigned id) come last, in any order. */
+    uint64_t rank = survey->current;
+    int64_t start = locus->start;
+    if (survey->bam) {
+        rank = read_u32(locus->contig);
+        start = rank == UINT32_MAX ? 0 : start;
+        survey->paired |= locus->contig[14] & 1;
+    }
+    if (!survey->coordinate_break &&
+        (rank < survey->last_rank || (rank == survey->last_rank && start < survey->last_start)))
+        survey->coordinate_break = before + locus->place;
+    survey->last_rank = rank;
+    survey->last_start = start;
+    return true;
+}
+
+bool survey_batch(Survey *survey, const Batch *batch) {
+    survey_free(survey);
+    *survey = (Survey){.bam = survey->bam, .by_name = survey->by_name};
     const Locus *loci = (const Locus *)batch->loci.data;
     for (size_t i = 0; i < batch->loci.size / sizeof(Locus); i++) {
-        const Locus *locus = &loci[i];
-        Text name = {locus->contig, locus->contig_size};
-        uint64_t place = before + locus->place;
-        if ((!survey->count || !is_named(&survey->contigs[survey->current], name)) && !move_to(survey, name))
+        if (!follow(survey, &loci[i], 0))
             return false;
-        Reach *contig = &survey->contigs[survey->current];
-        if (locus->end > contig->end) {
-            contig->end = locus->end;
-            contig->place = place;
-        }
-
-        /* Text formats are sorted if each contig's records lie together. A BAM's contigs follow its header, and reads
-         * with none (-1, so the greatest unsigned id) come last, in any order. */
-        uint64_t rank = survey->current;
-        int64_t start = locus->start;
-        if (survey->bam) {
-            uint32_t id;
-            memcpy(&id, locus->contig, sizeof id);
-            rank = id;
-            start = id == UINT32_MAX ? 0 : start;
-            survey->paired |= locus->contig[14] & 1;
-            if (survey->by_name)
-                follow_name(survey, locus->contig, place);
-        }
-        if (!survey->coordinate_break &&
-            (rank < survey->last_rank || (rank == survey->last_rank && start < survey->last_start)))
-            survey->coordinate_break = place;
-        survey->last_rank = rank;
-        survey->last_start = start;
+        if (survey->bam && survey->by_name)
+            follow_name(survey, loci[i].contig, loci[i].place);
     }
+    return true;
+}
+
+static void keep_first(uint64_t *place, uint64_t other, uint64_t before) {
+    if (other && (!*place || before + other < *place))
+        *place = before + other;
+}
+
+/* All that the next batch could not see for itself is how its first record on each contig follows on from ours. */
+bool survey_join(Survey *survey, const Survey *next, uint64_t before) {
+    if (!next->count)
+        return true;
+    for (const Reach *contig = next->contigs; contig < next->contigs + next->count; contig++) {
+        if (!follow(survey, &contig->first, before))
+            return false;
+        reach(&survey->contigs[survey->current], contig->end, before + contig->place);
+    }
+    if (survey->bam && survey->by_name)
+        follow_name(survey, next->contigs->first.contig, before + next->contigs->first.place);
+    keep_first(&survey->coordinate_break, next->coordinate_break, before);
+    keep_first(&survey->natural_break, next->natural_break, before);
+    keep_first(&survey->lexical_break, next->lexical_break, before);
+    survey->paired |= next->paired;
+    survey->last_start = next->last_start; /* `last_rank` is already right, unless the order is broken */
+    strcpy(survey->last_name, next->last_name);
     return true;
 }
 

@@ -1,4 +1,5 @@
-/* Follows a file's records in order: which contigs they lie on, how far they reach, and whether they are sorted. */
+/* Follows a file's records in order: which contigs they lie on, how far they reach, and whether they are sorted.
+ * Each batch is surveyed alone, on any thread, and only the joining of those surveys is serial. */
 #ifndef LIGASE_SURVEY_H
 #define LIGASE_SURVEY_H
 
@@ -9,6 +10,7 @@ typedef struct {
     size_t name_size;
     int64_t end;
     uint64_t place;
+    Locus first; /* in a batch's survey, and good for as long as the batch's input is */
 } Reach;
 
 typedef struct {
@@ -26,8 +28,10 @@ typedef struct {
     char last_name[256];
 } Survey;
 
-/* Take in a batch that `before` places came before. False if memory ran out. */
-bool survey_add(Survey *survey, const Batch *batch, uint64_t before);
+/* Make this the survey of one batch. False if memory ran out. */
+bool survey_batch(Survey *survey, const Batch *batch);
+/* Take in the survey of the next batch, which `before` places came before. False if memory ran out. */
+bool survey_join(Survey *survey, const Survey *next, uint64_t before);
 void survey_free(Survey *survey);
 
 #endif
