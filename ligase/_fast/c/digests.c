@@ -60,65 +60,51 @@ size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out,
     return total;
 }
 
-static void counts_to_starts(uint32_t *counts, size_t cells) {
-    for (uint32_t before = 0, *cell = counts; cell < counts + cells; cell++) {
-        uint32_t count = *cell;
-        *cell = before;
-        before += count;
-    }
-}
-
-static void sort_tied(Digest *tied, size_t count) {
-    if (memcmp(tied, tied + 1, (count - 1) * DIGEST)) /* most long ties are of one repeated record */
-        qsort(tied, count, DIGEST, compare);
-}
-
-/* Digests are uniform, so few of n agree in log2(n) + 7 bits. Their indexes get a radix sort on those bits, in two
- * passes with no branch to mispredict, and each digest is moved once. */
+/* Digests are uniform, so one counting pass on about log2(n) bits leaves each next to its place. Only repeated records
+ * crowd a cell, and a crowded cell gets a sort that cannot go quadratic. */
 bool sort_digests(Text digests, unsigned byte, uint8_t *out) {
     const Digest *given = (const Digest *)digests.at;
     size_t total = digests.size / DIGEST;
-    unsigned bits = 4; /* in each pass */
-    while (bits < 16 && (size_t)1 << 2 * bits < total << 7)
+    unsigned bits = 1;
+    while (bits < 20 && (size_t)1 << bits < total)
         bits++;
     if (byte > DIGEST - sizeof(uint64_t))
         byte = DIGEST - sizeof(uint64_t);
-#define KEY(digest) ((uint32_t)(leading((digest).bytes + byte) >> (64 - 2 * bits)))
     size_t cells = (size_t)1 << bits;
-    uint32_t *low = malloc((2 * cells + total) * sizeof *low);
-    if (!low)
+    uint32_t *starts = calloc(cells, sizeof *starts);
+    if (!starts)
         return false;
-    uint32_t *high = low + cells, *order = high + cells;
 
-    memset(low, 0, 2 * cells * sizeof *low);
-    for (size_t i = 0; i < total; i++) {
-        uint32_t key = KEY(given[i]);
-        low[key & (cells - 1)]++;
-        high[key >> bits]++;
-    }
-    counts_to_starts(low, cells);
-    counts_to_starts(high, cells);
-    struct __attribute__((packed, may_alias)) Entry {
-        uint32_t high, index;
-    } *by_low = (struct Entry *)out; /* which is free until the last loop */
-    for (size_t i = 0; i < total; i++) {
-        uint32_t key = KEY(given[i]);
-        by_low[low[key & (cells - 1)]++] = (struct Entry){key >> bits, (uint32_t)i};
-    }
     for (size_t i = 0; i < total; i++)
-        order[high[by_low[i].high]++] = by_low[i].index;
-
-    Digest *sorted = (Digest *)out;
-    for (size_t from = 0, to; from < total; from = to) {
-        uint32_t key = KEY(given[order[from]]);
-        sorted[from] = given[order[from]];
-        for (to = from + 1; to < total && KEY(given[order[to]]) == key; to++)
-            sorted[to] = given[order[to]];
-        if (to - from > 1)
-            sort_tied(sorted + from, to - from);
+        starts[leading(given[i].bytes + byte) >> (64 - bits)]++;
+    uint32_t before = 0, most = 0;
+    for (size_t cell = 0; cell < cells; cell++) {
+        uint32_t size = starts[cell];
+        most = size > most ? size : most;
+        starts[cell] = before;
+        before += size;
     }
-#undef KEY
-    free(low);
+    Digest *sorted = (Digest *)out;
+    for (size_t i = 0; i < total; i++)
+        sorted[starts[leading(given[i].bytes + byte) >> (64 - bits)]++] = given[i];
+
+    enum { CROWDED = 32 };
+    for (size_t cell = 0, from = 0; most > CROWDED && cell < cells; from = starts[cell++]) {
+        size_t size = starts[cell] - from;
+        if (size > CROWDED && memcmp(&sorted[from], &sorted[from + 1], (size - 1) * DIGEST))
+            qsort(&sorted[from], size, DIGEST, compare);
+    }
+    free(starts);
+    for (size_t i = 1; i < total; i++) {
+        if (compare(&sorted[i - 1], &sorted[i]) <= 0)
+            continue;
+        Digest moving = sorted[i];
+        size_t to = i;
+        do
+            sorted[to] = sorted[to - 1];
+        while (--to && compare(&sorted[to - 1], &moving) > 0);
+        sorted[to] = moving;
+    }
     return true;
 }
 
