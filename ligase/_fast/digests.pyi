@@ -11,6 +11,8 @@ class Deck:
     def warm(self) -> None:
         """Take the page faults for the next few megabytes. Any thread may, even while another deals."""
 
+    @property
+    def fullness(self) -> float: ...
     def size(self, bucket: int) -> int: ...
     def gather(self, bucket: int, most: int) -> Iterator[bytes]:
         """A bucket's digests, in parts of at most so many bytes."""

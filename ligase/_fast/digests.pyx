@@ -63,6 +63,10 @@ cdef class Deck:
             with nogil:
                 deck_warm(&self.deck, start, end)
 
+    @property
+    def fullness(self):
+        return self.deck.used / self.deck.pages
+
     def size(self, uint8_t bucket):
         cdef size_t page = 0
         return deck_gather(&self.deck, bucket, &page, NULL, SIZE_MAX)

@@ -36,6 +36,10 @@ class Scratch:
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self.fileno(), min(size, self.size - offset), offset) if offset < self.size else b""
 
+    def read_into(self, offset: int, room: memoryview) -> None:
+        if os.preadv(self.fileno(), [room], offset) != len(room):
+            raise LigaseError("a temporary file was cut short while it was in use.")
+
     def clear(self) -> None:
         self.size = 0
 

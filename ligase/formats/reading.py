@@ -105,7 +105,7 @@ class Reading:
         if self.options.sampling:
             for feed in feeds:
                 self._keep_sample(feed)
-        pump(feeds, self.options.jobs, self._sorter.warm)
+        pump(feeds, self.options.jobs, self._sorter.make_room)
 
     def read_located(
         self,

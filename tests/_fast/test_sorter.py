@@ -1,6 +1,9 @@
 import os
 import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Event
 
 import pytest
 from hypothesis import given
@@ -46,6 +49,41 @@ def test_digests_come_out_sorted_whatever_the_memory(tmp_path, case, memory, job
     sorter.close()
     assert b"".join(parts) == b"".join(sorted(given))
     assert max(map(len, parts)) <= memory
+
+
+def test_threads_may_spill_while_another_adds(tmp_path):
+    given, parts = uniform(400_000), []
+    sorter, data, added = Sorter(LEAST_MEMORY, 2, tmp_path), b"".join(given), Event()
+
+    def make_room():
+        while not added.wait(0.0001):
+            sorter.make_room()
+
+    with ThreadPoolExecutor(3) as pool:
+        helping = [pool.submit(make_room) for _ in range(3)]
+        for at in range(0, len(data), 3200):
+            sorter.add(data[at : at + 3200])
+            sorter.make_room()
+        added.set()
+    assert not any(each.exception() for each in helping)
+    sorter.drain(lambda part: parts.append(bytes(part)))
+    sorter.close()
+    assert b"".join(parts) == b"".join(sorted(given))
+
+
+def test_a_bucket_that_one_thread_fails_to_spill_is_not_lost(tmp_path):
+    given, parts = [], []
+    sorter = Sorter(LEAST_MEMORY, 1, tmp_path / "late")
+    with suppress(LigaseError):
+        for digest in uniform(100_000):
+            sorter.add(digest)
+            given.append(digest)
+            sorter.make_room()
+    assert len(given) < 100_000
+    (tmp_path / "late").mkdir()
+    sorter.drain(lambda part: parts.append(bytes(part)))
+    sorter.close()
+    assert b"".join(parts) == b"".join(sorted(given))
 
 
 def test_a_spill_that_cannot_be_written_names_the_folder(tmp_path):
