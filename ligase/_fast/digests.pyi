@@ -13,16 +13,16 @@ class Deck:
 
     @property
     def fullness(self) -> float: ...
-    def size(self, bucket: int) -> int: ...
+    def sizes(self) -> list[int]: ...
     def gather(self, bucket: int, most: int) -> Iterator[bytes]:
         """A bucket's digests, in parts of at most so many bytes."""
-    def gather_into(self, bucket: int, room: WriteableBuffer) -> int:
-        """Copy a bucket into room that holds it. Returns its size."""
+    def gather_into(self, start: int, stop: int, room: WriteableBuffer) -> int:
+        """Copy a range of buckets into room that holds them. Returns their size."""
 
     def clear(self) -> None: ...
 
-def sort(digests: ReadableBuffer, out: WriteableBuffer, byte: int = 0) -> None:
-    """Sort digests that all agree before `byte`."""
+def sort(digests: ReadableBuffer, out: WriteableBuffer, shared: int = 0) -> None:
+    """Sort digests that all agree in their first `shared` bits."""
 
 def subtract(first: ReadableBuffer, second: ReadableBuffer) -> tuple[tuple[bytes, bytes], tuple[int, int]]:
     """Walk two sorted lists until either ends. Returns what each held that the other lacked, and the bytes walked."""

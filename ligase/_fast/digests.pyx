@@ -1,7 +1,7 @@
 """Deals, sorts, subtracts and searches lists of digests, with the GIL released."""
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport SIZE_MAX, uint8_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from ligase._fast.text cimport DIGEST, Text, text_of
@@ -67,9 +67,14 @@ cdef class Deck:
     def fullness(self):
         return self.deck.used / self.deck.pages
 
-    def size(self, uint8_t bucket):
-        cdef size_t page = 0
-        return deck_gather(&self.deck, bucket, &page, NULL, SIZE_MAX)
+    def sizes(self):
+        cdef size_t[256] sizes
+        cdef size_t bucket, page
+        for bucket in range(256):
+            sizes[bucket] = self.deck.next[bucket] - self.deck.end[bucket]  # less what is free of its newest page
+        for page in range(self.deck.used):
+            sizes[self.deck.owners[page]] += PAGE
+        return sizes
 
     def gather(self, uint8_t bucket, size_t most):
         cdef size_t page = 0, ahead = 0, size
@@ -81,10 +86,13 @@ cdef class Deck:
                 deck_gather(&self.deck, bucket, &page, out, size)
             yield part
 
-    def gather_into(self, uint8_t bucket, uint8_t[::1] room):
-        cdef size_t page = 0, size
+    def gather_into(self, size_t start, size_t stop, uint8_t[::1] room):
+        cdef uint8_t *out = <uint8_t *>text_of(room).at
+        cdef size_t bucket, page, size = 0
         with nogil:
-            size = deck_gather(&self.deck, bucket, &page, <uint8_t *>text_of(room).at, room.shape[0])
+            for bucket in range(start, min(stop, <size_t>256)):
+                page = 0
+                size += deck_gather(&self.deck, bucket, &page, out + size, room.shape[0] - size)
         return size
 
     def clear(self):
@@ -93,12 +101,12 @@ cdef class Deck:
         memset(self.deck.end, 0, sizeof(self.deck.end))
 
 
-def sort(const uint8_t[::1] digests, uint8_t[::1] out, unsigned byte=0):
+def sort(const uint8_t[::1] digests, uint8_t[::1] out, unsigned shared=0):
     if digests.shape[0] % DIGEST or digests.shape[0] // DIGEST >> 31 or out.shape[0] != digests.shape[0]:
         raise ValueError("can only sort whole digests, fewer than 2**31, into room of their size")
     cdef bint done
     with nogil:
-        done = sort_digests(text_of(digests), byte, <uint8_t *>text_of(out).at)
+        done = sort_digests(text_of(digests), shared, <uint8_t *>text_of(out).at)
     if not done:
         raise MemoryError
 

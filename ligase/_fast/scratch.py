@@ -40,6 +40,11 @@ class Scratch:
         if os.preadv(self.fileno(), [room], offset) != len(room):
             raise LigaseError("a temporary file was cut short while it was in use.")
 
+    def expect(self, offset: int, size: int) -> None:
+        """Have the system start to fetch what will soon be read."""
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(self.fileno(), offset, size, os.POSIX_FADV_WILLNEED)
+
     def clear(self) -> None:
         self.size = 0
 

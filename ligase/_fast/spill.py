@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 from threading import Lock, get_ident
 from typing import NamedTuple
 
@@ -23,8 +24,7 @@ class _Part(NamedTuple):
 
 class Spill:
     def __init__(self, folder: os.PathLike[str] | None) -> None:
-        self._parts: dict[int, list[_Part]] = {}
-        """By bucket."""
+        self._parts: list[list[_Part]] = [[] for _ in range(BUCKETS)]
         self._folder = folder
         self._files: dict[int, Scratch] = {}
 
@@ -34,17 +34,21 @@ class Spill:
         for data in deck.gather(bucket, PART):
             parts.append(_Part(file, file.size, len(data)))
             file.append(data)
-        self._parts.setdefault(bucket, []).extend(parts)
+        self._parts[bucket] += parts
 
     def read(self, bucket: int) -> Iterator[bytes]:
-        return (file.read(offset, size) for file, offset, size in self._parts.get(bucket, ()))
+        return (file.read(offset, size) for file, offset, size in self._parts[bucket])
 
-    def size(self, bucket: int) -> int:
-        return sum(part.size for part in self._parts.get(bucket, ()))
+    def expect(self, bucket: int) -> None:
+        for file, offset, size in self._parts[bucket] if bucket < BUCKETS else ():
+            file.expect(offset, size)
 
-    def read_into(self, bucket: int, room: memoryview) -> int:
+    def sizes(self) -> list[int]:
+        return [sum(part.size for part in parts) for parts in self._parts]
+
+    def read_into(self, buckets: range, room: memoryview) -> int:
         at = 0
-        for file, offset, size in self._parts.get(bucket, ()):
+        for file, offset, size in chain(*self._parts[buckets.start : buckets.stop]):
             file.read_into(offset, room[at : (at := at + size)])
         return at
 

@@ -51,6 +51,19 @@ def test_digests_come_out_sorted_whatever_the_memory(tmp_path, case, memory, job
     assert max(map(len, parts)) <= memory
 
 
+@pytest.mark.parametrize(("memory", "jobs"), [(1 << 17, 1), (1 << 19, 16), (1 << 21, 16)])
+def test_buckets_that_are_all_too_large_are_dealt_again(tmp_path, monkeypatch, memory, jobs):
+    """As those of a few hundred million records are, in the default memory. Here, the next byte has few values."""
+    monkeypatch.setattr("ligase._fast.sorter._FEW", 1 << 13)
+    given, parts = [each[:1] + b"%c" % (each[1] & 0xC1) + each[2:] for each in uniform(100_000)], []
+    given += given[:1] * 5000
+    sorter = Sorter(memory, jobs, tmp_path)
+    sorter.add(b"".join(given))
+    sorter.drain(lambda part: parts.append(bytes(part)))
+    sorter.close()
+    assert b"".join(parts) == b"".join(sorted(given))
+
+
 def test_threads_may_spill_while_another_adds(tmp_path):
     given, parts = uniform(400_000), []
     sorter, data, added = Sorter(LEAST_MEMORY, 2, tmp_path), b"".join(given), Event()

@@ -62,21 +62,22 @@ size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out,
 
 /* Digests are uniform, so one counting pass on about log2(n) bits leaves each next to its place. Only repeated records
  * crowd a cell, and a crowded cell gets a sort that cannot go quadratic. */
-bool sort_digests(Text digests, unsigned byte, uint8_t *out) {
+bool sort_digests(Text digests, unsigned shared, uint8_t *out) {
     const Digest *given = (const Digest *)digests.at;
     size_t total = digests.size / DIGEST;
     unsigned bits = 1;
     while (bits < 20 && (size_t)1 << bits < total)
         bits++;
-    if (byte > DIGEST - sizeof(uint64_t))
-        byte = DIGEST - sizeof(uint64_t);
+    if (shared > 8 * DIGEST - 64)
+        shared = 8 * DIGEST - 64;
+#define CELL(digest) (leading((digest).bytes + shared / 8) << shared % 8 >> (64 - bits))
     size_t cells = (size_t)1 << bits;
     uint32_t *starts = calloc(cells, sizeof *starts);
     if (!starts)
         return false;
 
     for (size_t i = 0; i < total; i++)
-        starts[leading(given[i].bytes + byte) >> (64 - bits)]++;
+        starts[CELL(given[i])]++;
     uint32_t before = 0, most = 0;
     for (size_t cell = 0; cell < cells; cell++) {
         uint32_t size = starts[cell];
@@ -86,7 +87,8 @@ bool sort_digests(Text digests, unsigned byte, uint8_t *out) {
     }
     Digest *sorted = (Digest *)out;
     for (size_t i = 0; i < total; i++)
-        sorted[starts[leading(given[i].bytes + byte) >> (64 - bits)]++] = given[i];
+        sorted[starts[CELL(given[i])]++] = given[i];
+#undef CELL
 
     enum { CROWDED = 32 };
     for (size_t cell = 0, from = 0; most > CROWDED && cell < cells; from = starts[cell++]) {

@@ -24,8 +24,8 @@ void deck_warm(const Deck *deck, size_t from, size_t to);
 /* Copy out up to `room` bytes of a bucket, or with no `out` only measure them, from `*page` on, which advances. */
 size_t deck_gather(const Deck *deck, uint8_t bucket, size_t *page, uint8_t *out, size_t room);
 
-/* Sort digests that all agree before `byte` into `out`. False if memory ran out. */
-bool sort_digests(Text digests, unsigned byte, uint8_t *out);
+/* Sort digests that all agree in their first `shared` bits into `out`. False if memory ran out. */
+bool sort_digests(Text digests, unsigned shared, uint8_t *out);
 
 /* Walk two sorted lists until either ends, moving each digest that the other lacks to `only[side]`, which advances. */
 void subtract_digests(Text lists[2], uint8_t *only[2]);
