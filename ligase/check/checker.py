@@ -15,7 +15,8 @@ from ligase import notes
 from ligase.check import inputs, lists, rules, wiring
 from ligase.check.blame import Join
 from ligase.check.problems import Problem, Side
-from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, FACETS, LISTS, OPAQUE, Names
+from ligase.dimensions.families import ASSEMBLED, LISTS, OPAQUE
+from ligase.dimensions.values import DIMENSIONS, FACETS, Names
 from ligase.formats.facts import Scan
 from ligase.graph import propagation
 from ligase.graph.graph import Graph

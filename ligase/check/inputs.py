@@ -8,7 +8,8 @@ from ligase.check import references
 from ligase.check.blame import called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions import builds, naming
-from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, OPAQUE, Names
+from ligase.dimensions.families import ASSEMBLED, OPAQUE
+from ligase.dimensions.values import DIMENSIONS, Names
 from ligase.formats.facts import Scan
 from ligase.graph import lists
 from ligase.graph.nodes import Output, Source

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from ligase import formats, notes
 from ligase.check import inputs
-from ligase.dimensions.values import ASSEMBLED, DIMENSIONS, LISTS, OPAQUE, Genome, Names
+from ligase.dimensions.families import ASSEMBLED, LISTS, OPAQUE
+from ligase.dimensions.values import DIMENSIONS, Genome, Names
 from ligase.errors import InputError, UsageError
 from ligase.formats.encoding import KIND_OF, format_named
 from ligase.formats.facts import COLUMN, Column

@@ -16,7 +16,7 @@ from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.check.rules import conversion, on_purpose, undeclared
 from ligase.dimensions import namespaces
-from ligase.dimensions.values import GENE_LISTS, LISTS
+from ligase.dimensions.families import GENE_LISTS, LISTS
 from ligase.errors import InputError
 from ligase.formats import listing
 from ligase.formats.facts import Column, Scan

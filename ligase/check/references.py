@@ -16,9 +16,10 @@ from ligase.check.blame import Join, called
 from ligase.check.problems import Problem
 from ligase.dimensions import builds, genomes, renaming
 from ligase.dimensions.conversions import search
+from ligase.dimensions.families import OPAQUE
 from ligase.dimensions.genomes import Relation
 from ligase.dimensions.naming import CHROMOSOMAL, by_stem, convention
-from ligase.dimensions.values import FACETS, ONE_BASED, OPAQUE, Genome
+from ligase.dimensions.values import FACETS, ONE_BASED, Genome
 from ligase.formats.facts import Extent
 from ligase.graph.profiles import Known, agree, value_of
 from ligase.graph.propagation import Input, related

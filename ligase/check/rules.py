@@ -25,8 +25,9 @@ from ligase.check import frames, references
 from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions.conversions import search
+from ligase.dimensions.families import OPAQUE
 from ligase.dimensions.namespaces import VERSIONED
-from ligase.dimensions.values import DIMENSIONS, OPAQUE, Names
+from ligase.dimensions.values import DIMENSIONS, Names
 from ligase.graph.nodes import Output
 from ligase.graph.profiles import DECLARABLE, LABELS, Gap, Known, agree, value_of
 from ligase.graph.propagation import Input, related, united

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ligase.check.blame import Join, called
 from ligase.check.problems import Problem, Side
 from ligase.dimensions.conversions import search
-from ligase.dimensions.values import LISTS
+from ligase.dimensions.families import LISTS
 from ligase.graph.propagation import Input
 from ligase.kinds.datasets import Dataset, loader_of
 from ligase.words import nearest

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ligase.dimensions.values import MOLECULES
+from ligase.dimensions.families import MOLECULES
 
 
 class Conversion(NamedTuple):

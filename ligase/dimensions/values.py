@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ligase.dimensions import namespaces, representation
+from ligase.dimensions.families import ASSEMBLED, MOLECULES, OPAQUE, POSITIONED
 from ligase.errors import UsageError
 from ligase.words import abridge, nearest
 
@@ -128,15 +129,7 @@ class Dimension(NamedTuple):
     """Turns a declaration into a value, or raises ValueError with what it takes. None: only files can say."""
 
 
-OPAQUE = frozenset({"Table", "Json", "File", "Directory", "ResistanceReport"})
-POSITIONED = frozenset({"Alignment", "Variants", "Intervals"})
 _PLACED = POSITIONED | OPAQUE | {"Reference"}
-GENE_LISTS = frozenset({"EntitySet", "RankedList"})
-MOLECULES = frozenset({"MoleculeSet", "MoleculeRanking"})
-RANKED = frozenset({"RankedList", "MoleculeRanking"})
-LISTS = GENE_LISTS | MOLECULES
-ASSEMBLED = LISTS | {"KnowledgeGraph"}
-"""The kinds that name things, where the rest place them on a genome."""
 
 DIMENSIONS = {
     "organism": Dimension(_PLACED | {"Reads"} | ASSEMBLED - MOLECULES, lambda value: Names.caseless(_texts(value))),

@@ -12,7 +12,7 @@ from itertools import chain, islice, pairwise, zip_longest
 from ligase._fast.pump import PIECE
 from ligase._fast.scratch import Scratch
 from ligase._fast.sorter import DEFAULT_MEMORY
-from ligase.dimensions.values import ASSEMBLED, LISTS
+from ligase.dimensions.families import ASSEMBLED, LISTS
 from ligase.formats.contrast import contrast
 from ligase.formats.difference import Change, Diff
 from ligase.formats.digest import Field, text

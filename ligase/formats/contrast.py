@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ligase._fast import rows
-from ligase.dimensions.values import LISTS, RANKED
+from ligase.dimensions.families import LISTS, RANKED
 from ligase.formats import graphs, listing, lists, table
 from ligase.formats.fields import Record
 from ligase.formats.files import PathLike, name_of

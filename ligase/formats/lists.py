@@ -10,7 +10,8 @@ from blake3 import blake3
 
 from ligase._fast import rows
 from ligase._fast.source import Malformed, Source
-from ligase.dimensions.values import RANKED, declare
+from ligase.dimensions.families import RANKED
+from ligase.dimensions.values import declare
 from ligase.errors import InputError, UsageError
 from ligase.formats import listing, table
 from ligase.formats.facts import COLUMN, Column, Facts

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ligase._fast.sorter import DEFAULT_MEMORY
 from ligase._fast.source import BLOCK, Malformed, Source
-from ligase.dimensions.values import ASSEMBLED, LISTS
+from ligase.dimensions.families import ASSEMBLED, LISTS
 from ligase.errors import Cancelled, InputError, UsageError
 from ligase.formats import bam, fasta, fastq, intervals, opaque, report, vcf
 from ligase.formats.bgzf import EOF_BLOCK

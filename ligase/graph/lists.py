@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ligase.dimensions import namespaces
-from ligase.dimensions.values import DIMENSIONS, GENE_LISTS, LISTS, Names, declare
+from ligase.dimensions.families import GENE_LISTS, LISTS
+from ligase.dimensions.values import DIMENSIONS, Names, declare
 from ligase.formats import listing
 from ligase.formats.facts import Column, Facts
 from ligase.graph.nodes import Output, Source

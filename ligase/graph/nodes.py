@@ -8,7 +8,8 @@ from itertools import pairwise
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
-from ligase.dimensions.values import LISTS, PAIRED, SINGLE
+from ligase.dimensions.families import LISTS
+from ligase.dimensions.values import PAIRED, SINGLE
 from ligase.errors import StepDefinitionError, UsageError
 from ligase.formats.facts import COLUMN
 from ligase.graph.recipes import Recipe, Shell, Write

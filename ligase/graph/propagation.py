@@ -17,18 +17,8 @@ from typing import NamedTuple
 
 from ligase.dimensions import genomes
 from ligase.dimensions.conversions import CONVERSIONS
-from ligase.dimensions.values import (
-    ASSEMBLED,
-    DIMENSIONS,
-    FACETS,
-    ONE_BASED,
-    OPAQUE,
-    PAIRED,
-    SINGLE,
-    Genome,
-    Names,
-    declare,
-)
+from ligase.dimensions.families import ASSEMBLED, OPAQUE
+from ligase.dimensions.values import DIMENSIONS, FACETS, ONE_BASED, PAIRED, SINGLE, Genome, Names, declare
 from ligase.errors import UsageError
 from ligase.formats.facts import Facts
 from ligase.graph import lists

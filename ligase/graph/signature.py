@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from ligase.dimensions.values import DIMENSIONS, LISTS
+from ligase.dimensions.families import LISTS
+from ligase.dimensions.values import DIMENSIONS
 from ligase.errors import StepDefinitionError
 from ligase.graph.markers import AnyOrder, CoreCount, Deferred, Exact, Gives, Indexed, Marker, Requires, Unrelated
 from ligase.kinds.datasets import KINDS, Dataset

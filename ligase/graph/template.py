@@ -19,7 +19,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ligase.dimensions.values import LISTS
+from ligase.dimensions.families import LISTS
 from ligase.errors import StepDefinitionError
 from ligase.graph.signature import Signature
 from ligase.words import nearest

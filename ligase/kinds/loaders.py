@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ligase import settings
-from ligase.dimensions.values import OPAQUE, Names, declare
+from ligase.dimensions.families import OPAQUE
+from ligase.dimensions.values import Names, declare
 from ligase.errors import InputError, UsageError
 from ligase.formats import table as tables
 from ligase.formats.files import PathLike, unreadable

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ligase import formats
-from ligase.dimensions.values import ASSEMBLED
+from ligase.dimensions.families import ASSEMBLED
 from ligase.errors import InputError
 from ligase.formats.facts import Contig, Facts, Scan
 from ligase.formats.files import unreadable

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ligase._fast.rows import Lines, with_column
 from ligase.dimensions import namespaces
-from ligase.dimensions.values import RANKED
+from ligase.dimensions.families import RANKED
 from ligase.formats import lists
 from ligase.formats.identifiers import ENTITIES, NAMED, undressed
 from ligase.formats.listing import MISSING

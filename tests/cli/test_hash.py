@@ -173,4 +173,4 @@ def test_hashing_a_bam_loads_no_heavy_library(tmp_path):
     code = "import sys, ligase.cli.main as m; m.main(['hash', 'a.bam']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stdout.split()
     assert "blake3" in loaded
-    assert not {"numpy", "pysam", "rich", "apsw"} & set(loaded)
+    assert not {"numpy", "pysam", "rich", "apsw", "ligase.dimensions.values"} & set(loaded)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ligase import formats
-from ligase.dimensions.values import LISTS
+from ligase.dimensions.families import LISTS
 from ligase.formats.facts import Encoding, Scan
 from ligase.run.execute.attempt import Attempt, Failed, Wanted, Watched
 from ligase.run.execute.folder import Folder
