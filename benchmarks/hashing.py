@@ -1,6 +1,7 @@
 """`ligase hash` beside its peers and its floors, whole process against whole process.
 
-asv tracks the ratios. `python -m benchmarks.hashing [CASE...]` prints them with the times behind them.
+asv tracks the ratios. `python -m benchmarks.hashing [CASE...]` prints them with the times behind them. A case may
+also be the path of a small BAM of real reads, which is multiplied to 8M.
 `$SAMTOOLS` names a samtools that has `checksum` (1.22 or later) and was built with libdeflate.
 """
 
@@ -33,6 +34,10 @@ def inflating(*paths):
 
 def bam(path):
     return ours(path), {"samtools checksum": checksum(path), "inflating": inflating(path)}
+
+
+def against_short(path, levels):
+    return ours(path), {"short reads": ours(inputs.short_bam(8_000_000, levels))}
 
 
 def fastq(*paths):
@@ -70,6 +75,9 @@ CASES = {
     "bam-spanning": lambda: bam(inputs.spanning_bam("binned")),
     "bam-long": lambda: bam(inputs.long_bam("binned")),
     "bam-long-40-qualities": lambda: bam(inputs.long_bam("full")),
+    "long-against-short": lambda: against_short(inputs.long_bam("binned"), "binned"),
+    "long-against-short-40-qualities": lambda: against_short(inputs.long_bam("full"), "full"),
+    "spanning-against-short": lambda: against_short(inputs.spanning_bam("binned"), "binned"),
     "fastq-pair": lambda: fastq(inputs.fastq(1), inputs.fastq(2)),
     "vcf": lambda: vcf(inputs.vcf()),
     "fasta": lambda: (ours(inputs.large_fasta()), {"samtools dict": ["samtools", "dict", inputs.large_fasta()]}),
@@ -88,7 +96,7 @@ CASES = {
 
 
 def measure(case):
-    command, others = CASES[case]()
+    command, others = bam(inputs.multiplied_bam(case)) if case.endswith(".bam") else CASES[case]()
     rounds = int(os.environ.get("ROUNDS", 5)) * (10 if case.startswith("tiny") else 1)
     mine, *theirs = side_by_side(command, *others.values(), rounds=rounds)
     return mine, dict(zip(others, theirs, strict=True))

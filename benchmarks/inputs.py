@@ -5,6 +5,7 @@ the ones that users have. They go in `$LIGASE_BENCH_DATA`, or `ligase-bench` in 
 """
 
 import functools
+import itertools
 import os
 import random
 import subprocess
@@ -119,6 +120,23 @@ def spanning_bam(path, levels):
 @made("repeated-{}.bam")
 def repeated_bam(path, times):
     shell('samtools cat -o "$@"', path, *[short_bam(10_000_000, "binned")] * times)
+
+
+def multiplied_bam(source):
+    """Somebody's real reads, written again and again under new names until there are 8M. A block holds one copy's."""
+
+    @made("multiplied-{}")
+    def write(path, _name):
+        def view(option):
+            return subprocess.run(
+                ["samtools", "view", *option, source], capture_output=True, text=True, check=True
+            ).stdout
+
+        header, reads = view(["-H"]), view([]).splitlines(keepends=True)
+        copies = ("".join(f"{copy}:{read}" for read in reads) for copy in range(-(-8_000_000 // len(reads))))
+        pipe("samtools view -b -@2", path, itertools.chain([header], copies))
+
+    return write(Path(source).name)
 
 
 @made("long-{}.bam")

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-CASES = ("bam", "bam-long", "vcf", "bed", "fastq-pair")
+CASES = ("bam", "bam-long", "vcf", "bed", "fastq", "fastq-pair")
 
 
 def files(case):
@@ -20,6 +20,7 @@ def files(case):
         "bam-long": lambda: ["Alignment", inputs.long_bam("binned")],
         "vcf": lambda: ["Variants", inputs.vcf()],
         "bed": lambda: ["Intervals", inputs.bgzipped(inputs.bed().name)],
+        "fastq": lambda: ["Reads", inputs.bgzipped(inputs.fastq(1).name)],
         "fastq-pair": lambda: ["Reads", *(inputs.bgzipped(inputs.fastq(mate).name) for mate in (1, 2))],
     }[case]()
 
@@ -28,28 +29,34 @@ def shares_here(how, kind, *paths):
     from ligase._fast import pump
     from ligase._fast.sorter import Sorter
     from ligase._fast.source import Source
-    from ligase.formats import hashing, scan
+    from ligase.formats import fastq, hashing, scan
 
-    spent = {"start-up": [time.process_time()]}
+    spent = {("start-up", 0): [time.process_time()]}
 
-    def timed(stage, function):
+    def timed(stage, function, per_file=False):
+        """Each file of a pair has some stages of its own, which the first argument tells apart."""
+
         def call(*arguments, **options):
             start = time.thread_time()
             try:
                 return function(*arguments, **options)
             finally:
-                spent.setdefault(stage, []).append(time.thread_time() - start)
+                spent.setdefault((stage, per_file and id(arguments[0])), []).append(time.thread_time() - start)
 
         return call
 
     drain = Sorter.drain
-    Source.take = timed("read", Source.take)
-    pump._Run._cut = timed("cut", pump._Run._cut)
-    pump._fold = timed("fold", pump._fold)
+    Source.take = timed("read", Source.take, per_file=True)
+    pump._Run._cut = timed("cut", pump._Run._cut, per_file=True)
+    pump._fold = timed("fold", pump._fold, per_file=True)
+    fastq._Pairs.add = timed("join", fastq._Pairs.add)
     Sorter.drain = lambda sorter, consume: drain(sorter, timed("sorted fold", consume))
     Sorter.close = timed("free", Sorter.close)
     {"hash": hashing.hash, "scan": scan}[how](paths, kind, jobs=len(os.sched_getaffinity(0)))
-    return {stage: sum(times) / time.process_time() for stage, times in spent.items()}
+    found = {}
+    for (stage, _), times in spent.items():
+        found[stage] = max(found.get(stage, 0), sum(times) / time.process_time())
+    return found
 
 
 def shares(case, how):
