@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy, deepcopy
@@ -17,13 +18,14 @@ from typing import Any
 from blake3 import blake3
 
 from ligase.errors import UsageError
-from ligase.graph.contents import BAGS, viewer
 from ligase.graph.nodes import Binding, Output, Source
 from ligase.graph.recipes import UNDECORATED, Recipe
 from ligase.graph.signature import InputSpec, Signature
 from ligase.kinds.datasets import ContigName, Dataset, loader_of
 
 _PLAIN = (str, int, bool, type(None))
+_MOST_CELLS = 4096
+_BAGS = (SimpleNamespace, Namespace)
 
 
 def bind(
@@ -107,7 +109,7 @@ def _parameter(value: object, annotation: object, cores: bool) -> object:
 
 def _copied(value: object) -> object:
     """A copy, because a loop may go on changing the list, the dict or the namespace that it passed."""
-    if isinstance(value, BAGS):
+    if isinstance(value, _BAGS):
         bag = copy(value)
         for name, member in vars(value).items():
             # A script's options often hold an open file or an input, which stays as it is.
@@ -115,7 +117,7 @@ def _copied(value: object) -> object:
                 _frozen(member, copied=False)
                 vars(bag)[name] = _copied(member)
         return bag
-    return deepcopy(value) if _is_copied(value) else value
+    return deepcopy(value) if isinstance(value, list | tuple | dict | set) or is_dataclass(value) else value
 
 
 def _frozen(value: object, *, copied: bool = True) -> Hashable:
@@ -138,9 +140,9 @@ def _frozen(value: object, *, copied: bool = True) -> Hashable:
         return type(value), frozenset(map(_frozen, value))
     if is_dataclass(value) and not isinstance(value, type):
         return type(value), tuple(_frozen(getattr(value, field.name)) for field in fields(value))
-    if isinstance(value, BAGS):
+    if isinstance(value, _BAGS):
         return type(value).__name__, tuple((name, _frozen_member(member)) for name, member in vars(value).items())
-    state = _state(value) if copied else _attributes(value)
+    state = (copied and _pickled(value)) or _attributes(value)
     return type(value), value if isinstance(value, Hashable) else _Itself(value), state
 
 
@@ -157,31 +159,25 @@ class _Itself:
         return isinstance(other, _Itself) and other.value is self.value
 
 
-def shared(params: Mapping[str, Any]) -> list[object]:
-    """The objects among the parameters that were not copied, and that the caller may go on changing."""
-    found: list[object] = []
-    for value in params.values():
-        if type(value) not in _PLAIN and not _is_copied(value):
-            if isinstance(value, BAGS):
-                found += shared(vars(value))
-            elif type(value) is FunctionType or viewer(type(value)):
-                found.append(value)
-    return found
+def held(params: Mapping[str, Any]) -> tuple[tuple[str, dict[str, object]], ...]:
+    """The state of each parameter that has one."""
+    return tuple((name, state) for name, value in params.items() if (state := _state(value)))
 
 
-def _is_copied(value: object) -> bool:
-    return isinstance(value, list | tuple | dict | set) or is_dataclass(value)
-
-
-def _attributes(value: Any) -> Hashable:
-    """What tells at a glance that an object which is not copied has been set up for another call."""
+def _state(value: Any) -> dict[str, object]:
+    """What can be seen at a glance of a parameter that is not copied: its public attributes, or its cells."""
     kind = type(value)
     if getattr(kind, "__hash__", None) not in (None, object.__hash__):
-        return None  # it is compared by value
+        return {}  # it is compared by value, and so does not change
+    if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "__array__"):
+        return {"": hash(repr(value.__array__().tolist()))} if value.size <= _MOST_CELLS else {}
     if not kind.__dictoffset__ or isinstance(value, type | FunctionType | ModuleType):
-        return None
-    public = ((name, part) for name, part in vars(value).items() if not name.startswith("_"))
-    return tuple((name, part if type(part) in _PLAIN else _Itself(part)) for name, part in public)
+        return {}
+    return {f".{name}": part for name, part in vars(value).items() if not name.startswith("_")}
+
+
+def _attributes(value: object) -> Hashable:
+    return tuple((name, part if type(part) in _PLAIN else _Itself(part)) for name, part in _state(value).items())
 
 
 class _Pickler(Pickler):
@@ -190,15 +186,15 @@ class _Pickler(Pickler):
         return (int, (id(value),)) if value is not int and isinstance(value, type | FunctionType) else NotImplemented
 
 
-def _state(value: object) -> Hashable:
+def _pickled(value: object) -> bytes | None:
     """Differs for an object that is about to be copied whenever the copies would."""
-    if not viewer(type(value)):
-        return None
+    if getattr(type(value), "__hash__", None) not in (None, object.__hash__):
+        return None  # it is compared by value
     digest = blake3()
     try:
         _Pickler(SimpleNamespace(write=lambda data: digest.update(bytes(data))), 4).dump(value)
     except Exception:  # it has a way of its own to be copied
-        return _attributes(value)
+        return None
     return digest.digest()
 
 

@@ -8,7 +8,6 @@ from pathlib import PurePath
 
 from ligase.errors import UsageError
 from ligase.fetch import journal
-from ligase.graph import changes
 from ligase.graph.nodes import Node, Output, Source
 from ligase.graph.recipes import UNDECORATED, Recipe
 from ligase.kinds.datasets import Dataset
@@ -25,7 +24,6 @@ class Graph:
             raise UsageError("the pipeline has no outputs. Give Pipeline a list of what its last steps return.")
         self.nodes: list[Node] = _ordered(output.node for output in self.outputs)
         """Each after all that it needs."""
-        changes.catch_up(tracker for node in self.nodes if node.seen for tracker in node.seen.trackers)
         self.remote = journal.declared()
         """The remote inputs declared before it, with the queries that no step takes."""
         self._labels: dict[str, dict[Node, str | None]] = {}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike, fspath
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
 from weakref import WeakValueDictionary
 
@@ -78,19 +78,12 @@ class Step(Generic[Takes, Makes]):
     def _watch(self) -> variables.Watch:
         return variables.Watch(self.function)
 
-    @property
-    def helpers(self) -> list[FunctionType]:
-        """The user's functions and methods that its body leads to."""
-        return self._watch.functions
-
     def __call__(self, *args: Takes.args, **kwargs: Takes.kwargs) -> Makes:
         inputs, params, identity = arguments.bind(self.name, self.signature, args, kwargs)
         node = self._nodes.get(identity)
-        given = arguments.shared(params)
-        seen = self._watch.note(given)
-        if node is None or (seen and seen.outdates(node.seen, given)):
+        if node is None:
             node = self._nodes[identity] = Node(self, inputs, params, caller())
-        node.seen = seen and seen.after(node.seen)
+        node.seen = self._watch.note(arguments.held(params), node.seen)
         returns = self.signature.returns
         return cast(Makes, returns(*node.outputs) if returns else node.outputs[0])
 

@@ -9,17 +9,16 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from itertools import count
 from types import CellType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
-from ligase.graph import changes, contents
 from ligase.graph.bytecode import names_in
 from ligase.graph.owners import module_owner
 
+Held = tuple[tuple[str, dict[str, object]], ...]
+"""A call's parameters that are objects, each with its state."""
 UNSET = object()
 _runs = 0
 
@@ -48,44 +47,11 @@ class Variable(NamedTuple):
             value = found
         return value
 
-    @property
-    def shown(self) -> str:
-        """Its name without the end that `value` does not follow, such as a method's."""
-        value = self.value()
-        path = next(self.path[:n] for n in count() if self._replace(path=self.path[:n]).value() is value)
-        return self.root + "".join(f"[{key!r}]" if is_item else f".{key}" for key, is_item in path)
 
-
-@dataclass(slots=True, eq=False)
-class Seen:
-    """What a call could read, or the identical calls that one file or cell has made."""
-
+class Seen(NamedTuple):
     occasion: tuple[int, object]
     values: list[tuple[Variable, object]]
-    trackers: set[changes.Tracker]
-    first: int
-    last: int
-
-    def after(self, before: Seen | None) -> Seen:
-        """Joined with that of an identical call, which a loop may have made with other values."""
-        if before is None or not self._continues(before):
-            return self
-        known = {(id(each), id(value)) for each, value in before.values[-len(self.values) :]}
-        if any((id(each), id(value)) not in known for each, value in self.values):
-            before.values.extend(self.values)
-        before.trackers |= self.trackers
-        before.last = self.last
-        return before
-
-    def outdates(self, before: Seen | None, given: Iterable[object]) -> bool:
-        """Whether an identical call has had its run, and one of the objects that it was given has since changed."""
-        if before is None or self._continues(before):
-            return False
-        ids = set(map(id, given))
-        return any(id(c.value) in ids and c.until > before.last for each in self.trackers for c in each.changes)
-
-    def _continues(self, before: Seen) -> bool:
-        return before.occasion[0] == self.occasion[0] and before.occasion[1] is self.occasion[1]
+    held: Held
 
 
 class Watch:
@@ -93,37 +59,28 @@ class Watch:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._given: dict[int, Watch] = {}
-        """Those of the last call's parameters, which the next is likely to have too."""
         self._survey()
 
-    def note(self, given: list[object]) -> Seen | None:
-        """Their values at a call, with those of the functions and objects that it is `given`."""
-        values, reached = self._read()
-        if given:
-            leads: list[Any] = [each if callable(each) else type(each) for each in given]
-            self._given = {id(lead): self._given.get(id(lead)) or Watch(lead) for lead in leads}
-            for theirs, more in map(Watch._read, self._given.values()):
-                values, reached = values + theirs, reached + more
-        elif not (values or reached):
-            return None
-        now = changes.tick()
-        trackers = changes.watch([*given, *reached, *(value for _, value in values)], now, self._function.__code__)
-        return Seen(_occasion(), values, trackers, now, now)
-
-    def _read(self) -> tuple[list[tuple[Variable, object]], list[object]]:
-        """The variables' values, and the other objects that the code can reach."""
+    def note(self, held: Held, before: Seen | None) -> Seen | None:
+        """Their values at a call. `before` is from an identical call, which a loop may have made with other values."""
         if self._leads and any(each.value() is not value for each, value in self._leads):
             self._survey()
-        reached = self._defaults + [each.value() for each in self._own] if self._own else self._defaults
-        return [(each, each.value()) for each in self._variables], reached
+        if not (self._variables or held):
+            return None
+        now = Seen(_occasion(), [(each, each.value()) for each in self._variables], held)
+        if before is None or before.occasion[0] != now.occasion[0] or before.occasion[1] is not now.occasion[1]:
+            return now
+        known = {(id(each), id(value)) for each, value in before.values[-len(now.values) :]}
+        if any((id(each), id(value)) not in known for each, value in now.values):
+            before.values.extend(now.values)
+        return before
 
     def _survey(self) -> None:
         found: list[tuple[Variable, tuple[str, ...]]] = []
         assigned: set[str] = set()
         self._leads: list[tuple[Variable, object]] = []
         """Those that may lead to other code once they are set again."""
-        self.functions = functions = list(functions_of(self._function))
+        functions = list(_functions(self._function))
         for function in functions:
             names = names_in(function.__code__)
             assigned |= names.assigned
@@ -136,15 +93,12 @@ class Watch:
                 if isinstance(value, ModuleType) or (value is UNSET and not path and root in vars(builtins)):
                     continue
                 found.append((variable, parts))
-                helpers = list(functions_of(value))
+                helpers = list(_functions(value))
                 functions += [each for each in helpers if each not in functions]
                 if helpers or value is UNSET:
                     self._leads.append((variable, value))
         # What that code sets for itself, as a table that is loaded on first use, is not a loop's.
         self._variables = [variable for variable, parts in found if assigned.isdisjoint(parts)]
-        self._own = [variable for variable, parts in found if not assigned.isdisjoint(parts)]
-        defaults = (value for f in functions for value in (*(f.__defaults__ or ()), *(f.__kwdefaults__ or {}).values()))
-        self._defaults = [value for value in defaults if contents.viewer(type(value))]
 
 
 def start_afresh() -> None:
@@ -167,18 +121,19 @@ def _attributes(value: object) -> Any:
     return vars(value) if type(value).__dictoffset__ else {}
 
 
-def functions_of(value: object) -> Iterator[FunctionType]:
+def _functions(value: object) -> Iterator[FunctionType]:
     """The user's functions that a value is, wraps, or has as methods."""
     if isinstance(value, FunctionType) and module_owner(value.__globals__.get("__name__"), value.__globals__) == "user":
         yield value
     elif isinstance(value, partial | MethodType | staticmethod | classmethod | property):
         for name in ("func", "__func__", "fget"):
-            yield from functions_of(getattr(value, name, None))
+            yield from _functions(getattr(value, name, None))
     elif callable(value) and "__wrapped__" in _attributes(value):
-        yield from functions_of(_attributes(value)["__wrapped__"])
+        yield from _functions(_attributes(value)["__wrapped__"])
     else:
         for kind in (value if isinstance(value, type) else type(value)).__mro__:
-            if contents.class_owner(kind) == "user":
+            module = sys.modules.get(kind.__module__)
+            if module is None or module_owner(module.__name__, vars(module)) == "user":
                 for member in vars(kind).values():
                     if isinstance(member, FunctionType | staticmethod | classmethod | property):
-                        yield from functions_of(member)
+                        yield from _functions(member)

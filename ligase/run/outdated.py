@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any
 
 from ligase.errors import StepDefinitionError, UsageError
-from ligase.graph import changes, variables
+from ligase.graph import variables
 from ligase.graph.bytecode import behaviour
 from ligase.graph.graph import Graph
 from ligase.graph.nodes import Node
@@ -23,11 +23,7 @@ def renew(graph: Graph) -> None:
         node.forget_recipe()
     variables.start_afresh()
     _require_steady(graph.nodes)
-    trackers = changes.within(tracker for node in graph.nodes if node.seen for tracker in node.seen.trackers)
-    if changed := [change for tracker in trackers for change in tracker.changes]:
-        from ligase.run import in_place
-
-        in_place.require_unread(changed, graph.nodes, _same)
+    _require_unchanged(graph.nodes)
     for step, node in {node.step: node for node in graph.nodes}.items():
         if _superseded(step):
             raise UsageError(
@@ -58,6 +54,21 @@ def _require_steady(nodes: Iterable[Node]) -> None:
                     f"({node.location}). A step's body and its helpers run later, so both would get the last value. "
                     "Pass it as a parameter. If one value is meant for both, set it before both calls are made."
                 )
+
+
+def _require_unchanged(nodes: Iterable[Node]) -> None:
+    """Refuse calls of a step that were given one object, which was changed between them."""
+    first: dict[tuple[object, int, str], tuple[object, Node]] = {}
+    for node in nodes:
+        for name, state in node.seen.held if node.seen else ():
+            for part, value in state.items():
+                earlier, other = first.setdefault((node.step.function, id(node.params[name]), part), (value, node))
+                if earlier is not value and not _same(earlier, value):
+                    raise StepDefinitionError(
+                        f"two calls of step `{node.step.name}` ({other.location}, {node.location}) were given one "
+                        f"{type(node.params[name]).__name__}, and `{name}{part}` changed between them. It is read "
+                        "when the pipeline runs, so both would get the last value. Give each call a copy of its own."
+                    )
 
 
 def _same(a: object, b: object) -> bool:

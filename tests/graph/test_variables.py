@@ -1,5 +1,6 @@
 import copy
 import re
+from functools import cached_property
 
 import numpy
 import pytest
@@ -175,3 +176,24 @@ def test_an_object_that_a_loop_changes_between_calls_is_refused_and_its_copies_a
 def test_arrays_that_are_each_made_for_one_call_are_not_taken_for_one():
     outputs = [given([numpy.full(5000, n)]) for n in range(20)]
     assert [lg.handle(each).node.params["value"][0][0] for each in outputs] == list(range(20))
+
+
+def test_a_large_array_in_a_list_is_copied_as_it_is_at_each_call():
+    array, outputs = numpy.zeros(5000), []
+    for n in range(3):
+        array[-1] = n
+        outputs.append(given([array]))
+    assert [lg.handle(each).node.params["value"][0][-1] for each in outputs] == [0, 1, 2]
+
+
+def test_a_cached_property_that_is_first_used_between_calls_is_no_change():
+    class Genome:
+        size = cached_property(lambda _: 7)
+
+    genome = Genome()
+
+    @lg.step
+    def sized(n: int) -> lg.File:
+        return lg.sh(f"echo {genome.size} > {{out}}")
+
+    assert lg.Pipeline([sized(0), sized(genome.size)]).errors() == []
