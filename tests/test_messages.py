@@ -1,5 +1,6 @@
 """Slips that a first pipeline has, each answered with its remedy."""
 
+import os
 import sys
 from argparse import Namespace
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 
 import ligase as lg
 from ligase.run import wording
+from ligase.run.execute import worker
 from tests.projects import project  # noqa: F401
 
 
@@ -88,3 +90,12 @@ def test_calls_that_fail_alike_on_their_own_files_are_told_of_once(project):  # 
     assert "`bases` for a, b, c failed" in told
     project.edit("pipeline.py", "sed -n 2p {reads}.missing", "sed -n '2p;2q1' {reads} >&2; true")
     assert wording.trouble(project.run()).count("error: ") == 3
+
+
+def test_a_log_is_kept_though_another_worker_has_just_made_its_folder(tmp_path, monkeypatch):
+    (tmp_path / "log").write_text("printed")
+    (tmp_path / "logs").mkdir()
+    monkeypatch.setattr(os.path, "exists", lambda _: False)
+    ours = SimpleNamespace(folder=SimpleNamespace(log=tmp_path / "log"), _site=SimpleNamespace(cache=tmp_path))
+    assert worker.Worker._keep_log(ours, "a.log") == "a.log"
+    assert (tmp_path / "logs/a.log").read_text() == "printed"

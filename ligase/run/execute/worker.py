@@ -200,7 +200,8 @@ class Worker:
         try:
             if not os.path.getsize(self.folder.log):
                 return None
-            os.renames(self.folder.log, f"{self._site.cache}/logs/{name}")
+            os.makedirs(f"{self._site.cache}/logs", exist_ok=True)
+            os.replace(self.folder.log, f"{self._site.cache}/logs/{name}")
         except OSError:
             remove(self.folder.log)
             return None
