@@ -275,8 +275,11 @@ class Reach:
         if not self._in_python and isinstance(value, list | tuple | dict | set) and len(value) > MANY:
             return self._note_value(name, "large")
         spelling = self._guarded(name, value)
-        if isinstance(value, ModuleType | FunctionType | BuiltinFunctionType | type) or hasattr(value, "__wrapped__"):
-            return spelling
+        with suppress(KeyError):  # from a dict whose `__getattr__` is its `__getitem__`
+            if isinstance(value, ModuleType | FunctionType | BuiltinFunctionType | type) or hasattr(
+                value, "__wrapped__"
+            ):
+                return spelling
         # Text is not shown, since it may be a password.
         return self._note_value(name, spelling if type(value) in PLAIN else f"#{digest(spelling)}")
 

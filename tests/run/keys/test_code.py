@@ -14,6 +14,7 @@ REACHED = [
     ("def down(n): return down(n - 1) if n > 0 else 1", "down(3)", "else 1", "helper `down` changed"),
     ("def count(n=1): return n", "count()", "=1", "helper `count` changed"),
     ("def count(*, n=1): return n", "count()", "=1", "helper `count` changed"),
+    ("class D(dict):\n    __getattr__ = dict.__getitem__\nC = D(q=1)", "C.q", "=1", "value `C` changed"),
     ("LIMIT = 1", "LIMIT", "1", "value `LIMIT` 1 to 2"),
     ("NAME = 'a1'", "NAME", "a1", "value `NAME` changed"),
     ("TABLE = {'a': [0, {1}]}", "[x for x in TABLE]", "{1}", "value `TABLE` changed"),
