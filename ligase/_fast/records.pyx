@@ -86,7 +86,7 @@ cdef extern from "c/fastq.h" nogil:
 
 cdef extern from "c/survey.h" nogil:
     ctypedef struct Reach:
-        uint8_t *name
+        const uint8_t *name
         size_t name_size
         int64_t end
         uint64_t place

@@ -41,11 +41,13 @@ static bool move_to(Survey *survey, const Locus *locus) {
         return false;
     size_t *slot = slot_for(survey, name);
     if (!*slot) {
-        uint8_t *copy = malloc(name.size + 1);
-        if (!copy)
-            return false;
-        put(copy, name);
-        survey->contigs[survey->count] = (Reach){copy, name.size, INT64_MIN, 0, *locus};
+        if (!survey->borrows) {
+            uint8_t *copy = malloc(name.size + 1);
+            if (!copy)
+                return false;
+            name.at = memcpy(copy, name.at, name.size);
+        }
+        survey->contigs[survey->count] = (Reach){name.at, name.size, INT64_MIN, 0, survey->borrows ? locus : NULL};
         *slot = ++survey->count;
     }
     survey->current = *slot - 1;
@@ -118,8 +120,10 @@ static inline bool follow(Survey *survey, const Locus *locus, uint64_t before) {
 }
 
 bool survey_batch(Survey *survey, const Batch *batch) {
-    survey_free(survey);
-    *survey = (Survey){.bam = survey->bam, .by_name = survey->by_name};
+    *survey = (Survey){.bam = survey->bam, .by_name = survey->by_name, .borrows = true,
+                       .contigs = survey->contigs, .slots = survey->slots, .slot_count = survey->slot_count};
+    if (survey->slots)
+        memset(survey->slots, 0, survey->slot_count * sizeof *survey->slots);
     const Locus *loci = (const Locus *)batch->loci.data;
     for (size_t i = 0; i < batch->loci.size / sizeof(Locus); i++) {
         if (!follow(survey, &loci[i], 0))
@@ -140,12 +144,12 @@ bool survey_join(Survey *survey, const Survey *next, uint64_t before) {
     if (!next->count)
         return true;
     for (const Reach *contig = next->contigs; contig < next->contigs + next->count; contig++) {
-        if (!follow(survey, &contig->first, before))
+        if (!follow(survey, contig->first, before))
             return false;
         reach(&survey->contigs[survey->current], contig->end, before + contig->place);
     }
     if (survey->bam && survey->by_name)
-        follow_name(survey, next->contigs->first.contig, before + next->contigs->first.place);
+        follow_name(survey, next->contigs->first->contig, before + next->contigs->first->place);
     keep_first(&survey->coordinate_break, next->coordinate_break, before);
     keep_first(&survey->natural_break, next->natural_break, before);
     keep_first(&survey->lexical_break, next->lexical_break, before);
@@ -156,8 +160,8 @@ bool survey_join(Survey *survey, const Survey *next, uint64_t before) {
 }
 
 void survey_free(Survey *survey) {
-    for (size_t i = 0; i < survey->count; i++)
-        free(survey->contigs[i].name);
+    for (size_t i = 0; !survey->borrows && i < survey->count; i++)
+        free((void *)survey->contigs[i].name);
     free(survey->contigs);
     free(survey->slots);
 }

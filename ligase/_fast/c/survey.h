@@ -6,11 +6,11 @@
 #include "batch.h"
 
 typedef struct {
-    uint8_t *name;
+    const uint8_t *name;
     size_t name_size;
     int64_t end;
     uint64_t place;
-    Locus first; /* in a batch's survey, and good for as long as the batch's input is */
+    const Locus *first; /* only in a batch's survey */
 } Reach;
 
 typedef struct {
@@ -22,13 +22,14 @@ typedef struct {
     bool paired;
 
     size_t *slots, slot_count; /* an open-addressed table of indexes into `contigs`, plus one */
+    bool borrows;              /* whether it points into one batch, or has copies of the names */
     size_t current;
     uint64_t last_rank;
     int64_t last_start;
     char last_name[256];
 } Survey;
 
-/* Make this the survey of one batch. False if memory ran out. */
+/* Make this the survey of one batch, good until the batch is filled again. False if memory ran out. */
 bool survey_batch(Survey *survey, const Batch *batch);
 /* Take in the survey of the next batch, which `before` places came before. False if memory ran out. */
 bool survey_join(Survey *survey, const Survey *next, uint64_t before);
