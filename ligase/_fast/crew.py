@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 
 
@@ -73,9 +74,10 @@ class Crew:
         for thread in others:
             thread.start()
         self._work(work)
+        deadline = time.monotonic() + 0.2
         try:
             for thread in others:
-                thread.join(0.2 if is_interrupt(self.failure) else None)
+                thread.join(max(deadline - time.monotonic(), 0) if is_interrupt(self.failure) else None)
         except (KeyboardInterrupt, SystemExit) as interrupt:
             self._fail(interrupt)
         if self.failure:
