@@ -17,10 +17,14 @@ from typing import NamedTuple
 from ligase._fast.blocks import uninitialised
 from ligase._fast.crew import Crew
 from ligase._fast.records import OVER_LIMIT, SIZE_LIMIT, Batch
-from ligase._fast.source import Malformed, Source
+from ligase._fast.source import BLOCK, Malformed, Source
 
 PIECE = 2 << 20
 HEADROOM = 1 << 20
+MOST_RECORDS = 24_000
+"""In a piece. Very short ones take several times their size in a batch, so they get smaller pieces."""
+MOST_THREADS = 32
+"""More would only wait at the serial stages, and each has some megabytes of its own."""
 MOST_LEAD = 1 << 18
 """How many records one source may get ahead of another, since mates wait in memory for each other."""
 
@@ -53,6 +57,7 @@ class _Run:
         self._cutting, self._folding = crew.turnstile(), crew.turnstile()
         self._left_over = feed.source.held
         self._retry_at = 0
+        self._piece_size = 4 * BLOCK
         self._spare: list[tuple[Batch, memoryview]] = []
 
     def advance(self) -> None:
@@ -63,8 +68,9 @@ class _Run:
                 return
             ticket, self._tickets = self._tickets, self._tickets + 1
             batch, buffer = self._spare.pop() if self._spare else self._new_workspace()
+            room = buffer[HEADROOM : HEADROOM + self._piece_size]
             try:
-                piece = None if self.feed.source.ended else self.feed.source.take(buffer[HEADROOM:])
+                piece = None if self.feed.source.ended else self.feed.source.take(room)
             except Malformed as error:
                 fault = str(error)
             last = self.taken_all = self.feed.source.ended or bool(fault)
@@ -78,11 +84,13 @@ class _Run:
         too_long = len(self._left_over) > SIZE_LIMIT
         self._cutting.leave()
         batch.fill(records)
+        count = len(batch.digests) // 32
+        self._piece_size = max(MOST_RECORDS * len(records) // count, 2 * BLOCK) if count else PIECE
 
         def fold() -> None:
             _fold(self.feed, batch, self._places, last, fault, too_long)
             self._places += batch.places
-            self.records += len(batch.digests) // 32
+            self.records += count
             self._spare.append((batch, buffer))
 
         self._folding.hand_in(ticket, fold)
@@ -127,7 +135,7 @@ def pump(feeds: Sequence[Feed], jobs: int, between: Callable[[], object] = bool)
             batch.fill(feed.source.held)
             _fold(feed, batch, feed.before, last=True)
         return
-    crew = Crew(jobs)
+    crew = Crew(min(jobs, MOST_THREADS))
     runs = [_Run(feed, crew) for feed in feeds]
 
     def work() -> bool:
