@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy, deepcopy
@@ -18,6 +17,7 @@ from typing import Any
 from blake3 import blake3
 
 from ligase.errors import UsageError
+from ligase.graph.changes import BAGS, may_change
 from ligase.graph.nodes import Binding, Output, Source
 from ligase.graph.recipes import UNDECORATED, Recipe
 from ligase.graph.signature import InputSpec, Signature
@@ -25,7 +25,6 @@ from ligase.kinds.datasets import ContigName, Dataset, loader_of
 
 _PLAIN = (str, int, bool, type(None))
 _MOST_CELLS = 4096
-_BAGS = (SimpleNamespace, Namespace)
 
 
 def bind(
@@ -109,7 +108,7 @@ def _parameter(value: object, annotation: object, cores: bool) -> object:
 
 def _copied(value: object) -> object:
     """A copy, because a loop may go on changing the list, the dict or the namespace that it passed."""
-    if isinstance(value, _BAGS):
+    if isinstance(value, BAGS):
         bag = copy(value)
         for name, member in vars(value).items():
             # A script's options often hold an open file or an input, which stays as it is.
@@ -117,7 +116,7 @@ def _copied(value: object) -> object:
                 _frozen(member, copied=False)
                 vars(bag)[name] = _copied(member)
         return bag
-    return deepcopy(value) if isinstance(value, list | tuple | dict | set) or is_dataclass(value) else value
+    return deepcopy(value) if _is_copied(value) else value
 
 
 def _frozen(value: object, *, copied: bool = True) -> Hashable:
@@ -140,7 +139,7 @@ def _frozen(value: object, *, copied: bool = True) -> Hashable:
         return type(value), frozenset(map(_frozen, value))
     if is_dataclass(value) and not isinstance(value, type):
         return type(value), tuple(_frozen(getattr(value, field.name)) for field in fields(value))
-    if isinstance(value, _BAGS):
+    if isinstance(value, BAGS):
         return type(value).__name__, tuple((name, _frozen_member(member)) for name, member in vars(value).items())
     state = (copied and _pickled(value)) or _attributes(value)
     return type(value), value if isinstance(value, Hashable) else _Itself(value), state
@@ -157,6 +156,22 @@ class _Itself:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Itself) and other.value is self.value
+
+
+def shared(params: Mapping[str, Any]) -> list[object]:
+    """The objects among the parameters that were not copied, and that the caller may go on changing."""
+    found: list[object] = []
+    for value in params.values():
+        if type(value) not in _PLAIN and not _is_copied(value):
+            if isinstance(value, BAGS):
+                found += shared(vars(value))
+            elif type(value) is FunctionType or may_change(value):
+                found.append(value)
+    return found
+
+
+def _is_copied(value: object) -> bool:
+    return isinstance(value, list | tuple | dict | set) or is_dataclass(value)
 
 
 def held(params: Mapping[str, Any]) -> tuple[tuple[str, dict[str, object]], ...]:
@@ -188,8 +203,8 @@ class _Pickler(Pickler):
 
 def _pickled(value: object) -> bytes | None:
     """Differs for an object that is about to be copied whenever the copies would."""
-    if getattr(type(value), "__hash__", None) not in (None, object.__hash__):
-        return None  # it is compared by value
+    if not may_change(value):
+        return None
     digest = blake3()
     try:
         _Pickler(SimpleNamespace(write=lambda data: digest.update(bytes(data))), 4).dump(value)

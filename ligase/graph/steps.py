@@ -83,7 +83,7 @@ class Step(Generic[Takes, Makes]):
         node = self._nodes.get(identity)
         if node is None:
             node = self._nodes[identity] = Node(self, inputs, params, caller())
-        node.seen = self._watch.note(arguments.held(params), node.seen)
+        node.seen = self._watch.note(params, node.seen)
         returns = self.signature.returns
         return cast(Makes, returns(*node.outputs) if returns else node.outputs[0])
 

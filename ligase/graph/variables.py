@@ -9,18 +9,20 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
+from itertools import count
 from types import CellType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from ligase.graph import arguments, changes
 from ligase.graph.bytecode import names_in
 from ligase.graph.owners import module_owner
 
-Held = tuple[tuple[str, dict[str, object]], ...]
-"""A call's parameters that are objects, each with its state."""
 UNSET = object()
 _runs = 0
+_clock = count()
 
 
 class Variable(NamedTuple):
@@ -47,11 +49,23 @@ class Variable(NamedTuple):
             value = found
         return value
 
+    @property
+    def shown(self) -> str:
+        """Its name without the end that `value` does not follow, such as a method's."""
+        value = self.value()
+        path = next(self.path[:n] for n in count() if self._replace(path=self.path[:n]).value() is value)
+        return self.root + "".join(f"[{key!r}]" if is_item else f".{key}" for key, is_item in path)
+
 
 class Seen(NamedTuple):
+    """What a call could read, or the identical calls that one file or cell has made."""
+
     occasion: tuple[int, object]
     values: list[tuple[Variable, object]]
-    held: Held
+    snapshots: list[tuple[int, changes.Snapshot]]
+    """Each with the time at which it was taken."""
+    held: tuple[tuple[str, dict[str, object]], ...]
+    """The parameters that are objects, each with its state."""
 
 
 class Watch:
@@ -59,28 +73,53 @@ class Watch:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._given: dict[int, Watch] = {}
+        """Those of the last call's parameters, which the next is likely to have too."""
+        self._camera = changes.Camera(getattr(function, "__code__", None))
         self._survey()
 
-    def note(self, held: Held, before: Seen | None) -> Seen | None:
-        """Their values at a call. `before` is from an identical call, which a loop may have made with other values."""
-        if self._leads and any(each.value() is not value for each, value in self._leads):
-            self._survey()
-        if not (self._variables or held):
+    def note(self, params: Mapping[str, Any], before: Seen | None) -> Seen | None:
+        """Their values at a call, with those of the functions and objects among its parameters.
+
+        `before` is from an identical call, which a loop may have made with other values.
+        """
+        values, reached = self._read()
+        if given := arguments.shared(params):
+            leads: list[Any] = [each if type(each) is FunctionType else type(each) for each in given]
+            with suppress(Exception):  # an object need not bear being looked into
+                self._given = {id(lead): self._given.get(id(lead)) or Watch(lead) for lead in leads}
+                for watch in self._given.values():
+                    theirs, more = watch._read()
+                    # A class has methods that the step never calls, such as its `__init__`.
+                    values += theirs if type(watch._function) is FunctionType else ()
+                    reached = [*reached, *more, *(value for _, value in theirs)]
+        elif not (values or reached):
             return None
-        now = Seen(_occasion(), [(each, each.value()) for each in self._variables], held)
+        snapshot = self._camera.take([*given, *reached, *(value for _, value in values)])
+        held = arguments.held(params) if given else ()
+        now = Seen(_occasion(), values, [(next(_clock), snapshot)] if snapshot else [], held)
         if before is None or before.occasion[0] != now.occasion[0] or before.occasion[1] is not now.occasion[1]:
             return now
-        known = {(id(each), id(value)) for each, value in before.values[-len(now.values) :]}
-        if any((id(each), id(value)) not in known for each, value in now.values):
-            before.values.extend(now.values)
+        known = {(id(each), id(value)) for each, value in before.values[-len(values) :]}
+        if any((id(each), id(value)) not in known for each, value in values):
+            before.values.extend(values)
+        if not before.snapshots or before.snapshots[-1][1] is not snapshot:
+            before.snapshots.extend(now.snapshots)
         return before
+
+    def _read(self) -> tuple[list[tuple[Variable, object]], list[object]]:
+        """The variables' values, and the other objects that the code can reach."""
+        if self._leads and any(each.value() is not value for each, value in self._leads):
+            self._survey()
+        reached = self._defaults + [each.value() for each in self._own] if self._own else self._defaults
+        return [(each, each.value()) for each in self._variables], reached
 
     def _survey(self) -> None:
         found: list[tuple[Variable, tuple[str, ...]]] = []
         assigned: set[str] = set()
         self._leads: list[tuple[Variable, object]] = []
         """Those that may lead to other code once they are set again."""
-        functions = list(_functions(self._function))
+        functions = list(functions_of(self._function))
         for function in functions:
             names = names_in(function.__code__)
             assigned |= names.assigned
@@ -93,18 +132,22 @@ class Watch:
                 if isinstance(value, ModuleType) or (value is UNSET and not path and root in vars(builtins)):
                     continue
                 found.append((variable, parts))
-                helpers = list(_functions(value))
+                helpers = list(functions_of(value))
                 functions += [each for each in helpers if each not in functions]
                 if helpers or value is UNSET:
                     self._leads.append((variable, value))
         # What that code sets for itself, as a table that is loaded on first use, is not a loop's.
         self._variables = [variable for variable, parts in found if assigned.isdisjoint(parts)]
+        self._own = [variable for variable, parts in found if not assigned.isdisjoint(parts)]
+        defaults = (value for f in functions for value in (*(f.__defaults__ or ()), *(f.__kwdefaults__ or {}).values()))
+        self._defaults = [value for value in defaults if changes.may_change(value)]
 
 
 def start_afresh() -> None:
     """Have the calls from here on replace what identical ones have noted: those have had their run."""
     global _runs
     _runs += 1
+    changes.credits.clear()
 
 
 def _occasion() -> tuple[int, object]:
@@ -121,19 +164,18 @@ def _attributes(value: object) -> Any:
     return vars(value) if type(value).__dictoffset__ else {}
 
 
-def _functions(value: object) -> Iterator[FunctionType]:
+def functions_of(value: object) -> Iterator[FunctionType]:
     """The user's functions that a value is, wraps, or has as methods."""
     if isinstance(value, FunctionType) and module_owner(value.__globals__.get("__name__"), value.__globals__) == "user":
         yield value
     elif isinstance(value, partial | MethodType | staticmethod | classmethod | property):
         for name in ("func", "__func__", "fget"):
-            yield from _functions(getattr(value, name, None))
+            yield from functions_of(getattr(value, name, None))
     elif callable(value) and "__wrapped__" in _attributes(value):
-        yield from _functions(_attributes(value)["__wrapped__"])
+        yield from functions_of(_attributes(value)["__wrapped__"])
     else:
         for kind in (value if isinstance(value, type) else type(value)).__mro__:
-            module = sys.modules.get(kind.__module__)
-            if module is None or module_owner(module.__name__, vars(module)) == "user":
+            if changes.class_owner(kind) == "user":
                 for member in vars(kind).values():
                     if isinstance(member, FunctionType | staticmethod | classmethod | property):
-                        yield from _functions(member)
+                        yield from functions_of(member)

@@ -24,6 +24,10 @@ def renew(graph: Graph) -> None:
     variables.start_afresh()
     _require_steady(graph.nodes)
     _require_unchanged(graph.nodes)
+    if any(node.seen and node.seen.snapshots for node in graph.nodes):
+        from ligase.run import in_place
+
+        in_place.require_unread(graph.nodes)
     for step, node in {node.step: node for node in graph.nodes}.items():
         if _superseded(step):
             raise UsageError(
