@@ -81,13 +81,11 @@ class Copy(NamedTuple):
         """Differs once the value is changed."""
         return 0 if self.form.same else _mark(self.form.parts(self.value))
 
-    def restore(self, present: list[Any]) -> None:
-        """`present` is what the value held before anything was restored."""
-        alive = {id(part): part for part in present}
+    def restore(self, alive: dict[int, Any]) -> None:
+        """`alive` is what the value held before anything was restored, by `id`."""
         if self.form.put:
-            self.form.put(
-                self.value, [alive.get(each.id, each) if type(each) is _Left else each for each in self.parts]
-            )
+            self.parts[:] = [alive.get(each.id, each) if type(each) is _Left else each for each in self.parts]
+            self.form.put(self.value, self.parts)
 
 
 Snapshot = dict[int, Copy]
@@ -223,8 +221,7 @@ def _frame(base: Any) -> _Form:
 def _table(base: Any) -> _Form:
     def put(table: object, parts: list[Any]) -> None:
         base.clear(table)
-        for key, part in zip(parts[::2], parts[1::2], strict=True):
-            base.__setitem__(table, key, part)
+        deque(map(partial(base.__setitem__, table), parts[::2], parts[1::2]), 0)
 
     return _Form(lambda table: list(chain.from_iterable(base.items(table))), put, lambda table: 2 * base.__len__(table))
 

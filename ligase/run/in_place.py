@@ -26,8 +26,8 @@ from ligase.graph.nodes import Node
 
 _SECONDS = 5
 _MOST_CALLS = 1000
-_MOST_RESTORED = 2_000_000
-"""Items, which take about a second."""
+_MOST_RESTORED = 300_000
+"""Items, after which no other call is tried."""
 _MOST_SUSPECTS = 3
 """Of each step."""
 _TURNS = [n.bit_count() % 2 for n in range(32)]
@@ -126,12 +126,12 @@ def _reading(node: Node) -> dict[Any, object]:
 
 class _Trial:
     def __init__(self) -> None:
-        self._present: dict[int, list[Any]] = {}
+        self._present: dict[int, dict[int, Any]] = {}
         self._restored = 0
 
     def conflicts(self, outdated: list[_Call], calls: list[_Call], latest: Snapshot) -> Iterator[str]:
         suspects: Counter[object] = Counter()
-        for first in _some(outdated):
+        for first in self._some(outdated):
             code = first.node.step.function.__code__
             if suspects[code] < _MOST_SUSPECTS and self._moves(first.node, _differing(first.snapshot, latest)):
                 suspects[code] += 1
@@ -142,7 +142,7 @@ class _Trial:
                     if call.time > first.time
                     and (call.node.step.function.__code__ is code or call.seen.occasion[0] == first.seen.occasion[0])
                 ]
-                for last in _some(later):
+                for last in self._some(later):
                     pairs = _differing(first.snapshot, last.snapshot)
                     if self._moves(first.node, pairs, _TURNS) and self._moves(last.node, pairs, _TURNS, is_later=True):
                         cause = next((pair for pair in pairs if self._moves(first.node, [pair])), pairs[0])
@@ -158,7 +158,7 @@ class _Trial:
         """
         found: dict[int, Any] = {}
         self._restored += sum(len(copy.parts) for pair in pairs for copy in pair)
-        if not pairs or self._restored > _MOST_RESTORED:
+        if not pairs:
             return False
         for turn in turns:
             for pair in pairs:
@@ -178,19 +178,21 @@ class _Trial:
     def _restore(self, copy: Copy) -> None:
         with suppress(Exception):
             if id(copy.value) not in self._present:
-                self._present[id(copy.value)] = copy.form.parts(copy.value)
+                self._present[id(copy.value)] = {id(part): part for part in copy.form.parts(copy.value)}
             copy.restore(self._present[id(copy.value)])
 
+    def _some(self, calls: list[_Call]) -> Iterator[_Call]:
+        """As many as can be afforded. The first after each change come first."""
+        taken: Counter[int] = Counter()
 
-def _some(calls: list[_Call]) -> list[_Call]:
-    """The first after each change come first."""
-    taken: Counter[int] = Counter()
+        def rank(call: _Call) -> int:
+            taken[id(call.snapshot)] += 1
+            return taken[id(call.snapshot)]
 
-    def rank(call: _Call) -> int:
-        taken[id(call.snapshot)] += 1
-        return taken[id(call.snapshot)]
-
-    return sorted(calls, key=rank)[:_MOST_CALLS]
+        for call in sorted(calls, key=rank)[:_MOST_CALLS]:
+            yield call
+            if self._restored > _MOST_RESTORED:
+                return
 
 
 def _told(first: _Call, last: _Call, changed: object) -> str:
