@@ -57,7 +57,7 @@ class _Run:
         self._cutting, self._folding = crew.turnstile(), crew.turnstile()
         self._left_over = feed.source.held
         self._retry_at = 0
-        self._piece_size = 4 * BLOCK
+        self._piece_size = _piece_size(feed)
         self._spare: list[tuple[Batch, memoryview]] = []
 
     def advance(self) -> None:
@@ -68,9 +68,8 @@ class _Run:
                 return
             ticket, self._tickets = self._tickets, self._tickets + 1
             batch, buffer = self._spare.pop() if self._spare else self._new_workspace()
-            room = buffer[HEADROOM : HEADROOM + self._piece_size]
             try:
-                piece = None if self.feed.source.ended else self.feed.source.take(room)
+                piece = None if self.feed.source.ended else self.feed.source.take(buffer[HEADROOM:])
             except Malformed as error:
                 fault = str(error)
             last = self.taken_all = self.feed.source.ended or bool(fault)
@@ -84,19 +83,17 @@ class _Run:
         too_long = len(self._left_over) > SIZE_LIMIT
         self._cutting.leave()
         batch.fill(records)
-        count = len(batch.digests) // 32
-        self._piece_size = max(MOST_RECORDS * len(records) // count, 2 * BLOCK) if count else PIECE
 
         def fold() -> None:
             _fold(self.feed, batch, self._places, last, fault, too_long)
             self._places += batch.places
-            self.records += count
+            self.records += len(batch.digests) // 32
             self._spare.append((batch, buffer))
 
         self._folding.hand_in(ticket, fold)
 
     def _new_workspace(self) -> tuple[Batch, memoryview]:
-        return self.feed.new_batch(), memoryview(uninitialised(HEADROOM + PIECE))
+        return self.feed.new_batch(), memoryview(uninitialised(HEADROOM + self._piece_size))
 
     def _cut(self, batch: Batch, buffer: memoryview, size: int, last: bool) -> memoryview:
         start, end = HEADROOM - len(self._left_over), HEADROOM + size
@@ -113,6 +110,15 @@ class _Run:
         self._left_over = bytearray(data[whole:])
         self._retry_at = min(2 * len(self._left_over), SIZE_LIMIT)
         return data[:whole]
+
+
+def _piece_size(feed: Feed) -> int:
+    """Settled by the first records, so that a file falls into the same pieces whatever the threads do."""
+    batch, start = feed.new_batch(), feed.source.held[:BLOCK]
+    del start[batch.cut(start) :]
+    batch.fill(start)
+    count = len(batch.digests) // 32
+    return min(max(MOST_RECORDS * len(start) // count, 2 * BLOCK), PIECE) if count else PIECE
 
 
 def _fold(feed: Feed, batch: Batch, before: int, last: bool, fault: str | None = None, too_long: bool = False) -> None:

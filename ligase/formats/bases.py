@@ -17,7 +17,7 @@ from ligase.formats.facts import Facts
 from ligase.formats.files import Opened, PathLike
 
 _KEPT = 16
-_parts: dict[tuple[object, int], bytes] = {}
+_parts: dict[tuple[object, int, int | None], bytes] = {}
 """The parts last read, a piece each: a cohort's VCFs all ask about the start of one reference."""
 
 
@@ -62,19 +62,17 @@ class _Reader:
         return found.decode()
 
     def _part(self, number: int) -> bytes:
-        bases = _parts.get((self._version, number))
+        start = self._offsets[number][1]
+        end = self._offsets[number + 1][1] if number + 1 < len(self._offsets) else None
+        bases = _parts.get((self._version, start, end))
         if bases is None:
-            start = self._offsets[number][1]
             source, batch = self._seek(start), Batch("fasta")
-            if number + 1 < len(self._offsets):
-                data = source.read(self._offsets[number + 1][1] - start)
-            else:
-                data = b"".join(iter(lambda: source.read(PIECE), b""))
+            data = b"".join(iter(lambda: source.read(PIECE), b"")) if end is None else source.read(end - start)
             self._position += len(data)
             batch.fill(bytearray(data))
             if len(_parts) >= _KEPT:
                 _parts.clear()
-            bases = _parts[self._version, number] = batch.bases.tobytes()
+            bases = _parts[self._version, start, end] = batch.bases.tobytes()
         return bases
 
     def _seek(self, target: int) -> Source:

@@ -155,6 +155,16 @@ def test_a_reference_s_checksums_and_bases(write, monkeypatch, width, packing):
     assert read_bases(path, facts, [("a", 200_000, 2), ("a", 0, 1), ("z", 1, 1)]) == [None] * 3
 
 
+def test_a_reference_s_bases_are_right_by_the_facts_of_any_scan(write, monkeypatch):
+    sequence = bytes(random.Random(0).choices(b"ACGT", k=1000)) * 5000
+    path = write(making.fasta([(b"a", b"", sequence)], 60))
+    (facts,) = {scan([path], "Reference", jobs=jobs).facts for jobs in (1, 4, 4, 4)}
+    monkeypatch.setattr(pump, "PIECE", 300_001)
+    wanted = [("a", at, 30) for at in (1, 400_000, 3_000_000)]
+    for each in (facts, scan([path], "Reference").facts):
+        assert read_bases(path, each, wanted) == [sequence[at - 1 :][:30].decode() for _, at, _ in wanted]
+
+
 @pytest.mark.parametrize(
     ("name", "code"),
     [
