@@ -173,6 +173,7 @@ class Sorter:
         self._inner = self._inner or Sorter(memory, self._jobs, self._folder, self._byte + 1)
         for part in self._parts(bucket):
             self._inner.add(part)
+            consume(memoryview(b""))  # this can be long, and the caller may want to stop
         self._inner.drain(consume)
         self._inner._forget()
 
