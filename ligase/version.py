@@ -4,7 +4,7 @@ import os
 import re
 from functools import cache
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 PACKAGE = os.path.dirname(os.path.abspath(__file__)) + os.sep
 """What the path of each of Ligase's own files starts with."""
 
