@@ -71,8 +71,7 @@ const char *bam_kernel(Batch *batch, Text input) {
             return "its size " OVER_LIMIT;
         if (4 + size > input.size)
             return "the file ends inside it";
-        for (size_t ahead = 0; ahead < 6; ahead++)
-            __builtin_prefetch(input.at + 2048 + 64 * ahead, 1);
+        prefetch_ahead(input.at);
         const char *fault = canonicalise(batch, (uint8_t *)input.at + 4, size, &shapes);
         if (fault)
             return fault;

@@ -69,8 +69,7 @@ size_t fastq_cutter(Text input) {
     while (rest.size) {
         const uint8_t *start = rest.at;
         Read read;
-        for (size_t ahead = 0; ahead < 6; ahead++)
-            __builtin_prefetch(start + 2048 + 64 * ahead);
+        prefetch_ahead(start);
         if (at_blank_line(rest)) {
             take_line(&rest, &ending);
             continue;

@@ -36,6 +36,12 @@ static inline void skip(Text *text, size_t bytes) {
     text->size -= bytes;
 }
 
+/* Fetch what lies some records on: as many lines as a short read takes. A piece is larger than a core's own cache. */
+static inline void prefetch_ahead(const uint8_t *at) {
+    for (size_t line = 0; line < 6; line++)
+        __builtin_prefetch(at + 2048 + 64 * line);
+}
+
 /* The offset of the first `a` or `b`, or the text's size. For short fields this beats a call to memchr. */
 static inline size_t find_either(Text text, int8_t a, int8_t b) {
     size_t at = 0;
