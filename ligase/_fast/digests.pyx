@@ -11,6 +11,7 @@ import mmap
 
 cdef extern from "c/digests.h" nogil:
     enum:
+        BUCKETS
         PAGE
 
     ctypedef struct CDeck "Deck":
@@ -68,9 +69,9 @@ cdef class Deck:
         return self.deck.used / self.deck.pages
 
     def sizes(self):
-        cdef size_t[256] sizes
+        cdef size_t[BUCKETS] sizes
         cdef size_t bucket, page
-        for bucket in range(256):
+        for bucket in range(BUCKETS):
             sizes[bucket] = self.deck.next[bucket] - self.deck.end[bucket]  # less what is free of its newest page
         for page in range(self.deck.used):
             sizes[self.deck.owners[page]] += PAGE
@@ -90,7 +91,7 @@ cdef class Deck:
         cdef uint8_t *out = <uint8_t *>text_of(room).at
         cdef size_t bucket, page, size = 0
         with nogil:
-            for bucket in range(start, min(stop, <size_t>256)):
+            for bucket in range(start, min(stop, <size_t>BUCKETS)):
                 page = 0
                 size += deck_gather(&self.deck, bucket, &page, out + size, room.shape[0] - size)
         return size
