@@ -127,12 +127,8 @@ def multiplied_bam(source):
 
     @made("multiplied-{}")
     def write(path, _name):
-        def view(option):
-            return subprocess.run(
-                ["samtools", "view", *option, source], capture_output=True, text=True, check=True
-            ).stdout
-
-        header, reads = view(["-H"]), view([]).splitlines(keepends=True)
+        header = subprocess.check_output(["samtools", "view", "-H", source], text=True)
+        reads = subprocess.check_output(["samtools", "view", source], text=True).splitlines(keepends=True)
         copies = ("".join(f"{copy}:{read}" for read in reads) for copy in range(-(-8_000_000 // len(reads))))
         pipe("samtools view -b -@2", path, itertools.chain([header], copies))
 
