@@ -71,7 +71,7 @@ cdef class Deck:
     def sizes(self):
         cdef size_t[BUCKETS] sizes
         cdef size_t bucket, page
-        for bucket in range(BUCKETS):
+        for bucket in range(<size_t>BUCKETS):
             sizes[bucket] = self.deck.next[bucket] - self.deck.end[bucket]  # less what is free of its newest page
         for page in range(self.deck.used):
             sizes[self.deck.owners[page]] += PAGE
